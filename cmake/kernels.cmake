@@ -1,0 +1,1 @@
+# Compiles the kernel bodies once per instruction set and element type.

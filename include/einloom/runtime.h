@@ -1,0 +1,68 @@
+/* Runtime contexts: where work runs. An operation uses the runtime that its options name, else
+ * this thread's default, else the process's, which is at first a CPU context. */
+#ifndef EINLOOM_RUNTIME_H
+#define EINLOOM_RUNTIME_H
+
+#include <einloom/status.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum einloom_runtime_kind {
+    EINLOOM_RUNTIME_CPU = 0,
+    EINLOOM_RUNTIME_CUDA = 1,
+    EINLOOM_RUNTIME_ROCM = 2
+} einloom_runtime_kind;
+
+typedef struct einloom_runtime einloom_runtime;
+typedef struct einloom_runtime_guard einloom_runtime_guard;
+
+typedef struct einloom_runtime_options {
+    int threads; /* 0: EINLOOM_NUM_THREADS, else OMP_NUM_THREADS, else the CPU affinity */
+    int device;  /* which GPU; 0 for the CPU */
+} einloom_runtime_options;
+
+EINLOOM_API einloom_status einloom_runtime_create_sized(einloom_runtime_kind kind,
+                                                        const einloom_runtime_options *options,
+                                                        size_t options_size,
+                                                        einloom_runtime **runtime);
+
+/* Gives EINLOOM_ERROR_UNAVAILABLE for a kind that can't start here. `options` may be NULL. */
+static inline einloom_status einloom_runtime_create(einloom_runtime_kind kind,
+                                                    const einloom_runtime_options *options,
+                                                    einloom_runtime **runtime) {
+    return einloom_runtime_create_sized(kind, options, sizeof *options, runtime);
+}
+
+/* Both are thread-safe and accept NULL. Retaining returns its argument. */
+EINLOOM_API einloom_runtime *einloom_runtime_retain(einloom_runtime *runtime);
+EINLOOM_API void einloom_runtime_release(einloom_runtime *runtime);
+
+EINLOOM_API einloom_runtime_kind einloom_runtime_get_kind(const einloom_runtime *runtime);
+/* "cpu", "cuda" or "rocm". */
+EINLOOM_API const char *einloom_runtime_name(const einloom_runtime *runtime);
+EINLOOM_API int einloom_runtime_threads(const einloom_runtime *runtime);
+/* The kernels in use: "avx512", "avx2", "neon" or "portable" on a CPU. */
+EINLOOM_API const char *einloom_runtime_isa(const einloom_runtime *runtime);
+
+/* Gives a new reference to the runtime that calls on this thread use by default. */
+EINLOOM_API einloom_status einloom_runtime_current(einloom_runtime **runtime);
+
+/* Makes `runtime` this thread's default until the guard is released. Guards nest. */
+EINLOOM_API einloom_status einloom_runtime_set_default(einloom_runtime *runtime,
+                                                       einloom_runtime_guard **guard);
+
+/* Restores the previous default. Any guard but this thread's innermost gives EINLOOM_ERROR_STATE
+ * and stays in force. */
+EINLOOM_API einloom_status einloom_runtime_guard_release(einloom_runtime_guard *guard);
+
+/* Sets the default of every thread that holds no guard. */
+EINLOOM_API einloom_status einloom_runtime_set_process_default(einloom_runtime *runtime);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,57 @@
+/* Tensors: reference-counted handles on strided memory. Strides count elements, not bytes. */
+#ifndef EINLOOM_TENSOR_H
+#define EINLOOM_TENSOR_H
+
+#include <einloom/status.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define EINLOOM_MAX_RANK 64
+
+/* Complex elements are (real, imaginary) pairs. Integers wrap. F16 and BF16 are storage types,
+ * whose arithmetic is done in F32. */
+typedef enum einloom_dtype {
+    EINLOOM_DTYPE_DEFAULT = 0, /* in options only: promote over the operands */
+    EINLOOM_F32 = 1,
+    EINLOOM_F64 = 2,
+    EINLOOM_C64 = 3,
+    EINLOOM_C128 = 4,
+    EINLOOM_I32 = 5,
+    EINLOOM_I64 = 6,
+    EINLOOM_F16 = 7,
+    EINLOOM_BF16 = 8
+} einloom_dtype;
+
+typedef struct einloom_tensor einloom_tensor;
+
+/* Bytes per element, or 0 if `dtype` is no element type. */
+EINLOOM_API int64_t einloom_dtype_size(einloom_dtype dtype);
+
+/* Views the caller's memory, which must outlive the tensor and be aligned to one real number.
+ * `data` is the element whose indices are all 0. Strides may be zero or negative; NULL means
+ * C order. */
+EINLOOM_API einloom_status einloom_tensor_view(void *data, einloom_dtype dtype, int rank,
+                                               const int64_t *shape, const int64_t *strides,
+                                               einloom_tensor **tensor);
+
+/* Allocates uninitialised, C-ordered storage, freed with the last reference to it. */
+EINLOOM_API einloom_status einloom_tensor_create(einloom_dtype dtype, int rank,
+                                                 const int64_t *shape, einloom_tensor **tensor);
+
+/* Both are thread-safe and accept NULL. Retaining returns its argument. */
+EINLOOM_API einloom_tensor *einloom_tensor_retain(einloom_tensor *tensor);
+EINLOOM_API void einloom_tensor_release(einloom_tensor *tensor);
+
+EINLOOM_API void *einloom_tensor_data(const einloom_tensor *tensor);
+EINLOOM_API einloom_dtype einloom_tensor_dtype(const einloom_tensor *tensor);
+EINLOOM_API int einloom_tensor_rank(const einloom_tensor *tensor);
+EINLOOM_API const int64_t *einloom_tensor_shape(const einloom_tensor *tensor);
+EINLOOM_API const int64_t *einloom_tensor_strides(const einloom_tensor *tensor);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,71 @@
+/* What a back end offers the planner: solvers that bid for a Problem and then run it. */
+#ifndef EL_BACKEND_BACKEND_H
+#define EL_BACKEND_BACKEND_H
+
+#include "expr/problem.h"
+
+#include <stdalign.h>
+#include <stddef.h>
+
+typedef struct el_backend el_backend;
+typedef struct el_solver el_solver;
+
+enum {
+    EL_WORKSPACE_ALIGNMENT = 64,
+    EL_STATE_CAPACITY = 3840,
+    /* Up to this many iterations, choosing among solvers takes longer than it could save. */
+    EL_SMALL_ITERATIONS = 16384
+};
+
+typedef struct {
+    const el_backend *backend;
+    const el_problem *problem;
+    int variant;             /* below the solver's variant_count */
+    int64_t workspace_limit; /* in bytes; INT64_MAX for none */
+} el_request;
+
+/* A solver's bid. The first state_bytes of `state` are all that a run needs: plain data, which may
+ * be copied to any place aligned like max_align_t and is valid while the back end lives. */
+typedef struct {
+    double seconds;
+    int64_t workspace_bytes;
+    size_t state_bytes;
+    alignas(max_align_t) unsigned char state[EL_STATE_CAPACITY];
+} el_candidate;
+
+typedef struct {
+    void *data[EL_SLOTS]; /* the elements whose indices are all 0; inputs aren't written */
+    el_scalar alpha, beta;
+    const el_scalar *scale; /* by slot, in elementwise problems only */
+    void *workspace;        /* aligned to EL_WORKSPACE_ALIGNMENT */
+} el_run;
+
+struct el_solver {
+    const char *name; /* tuning files store it, with the variant */
+    el_problem_kind kind;
+    int variant_count;
+    /* False if the solver doesn't apply, or can't keep to the workspace limit. The same request
+     * always gives the same candidate. */
+    bool (*propose)(const el_request *request, el_candidate *candidate);
+    /* Allocates nothing, and gives the same bits each time. */
+    einloom_status (*run)(const void *state, const el_run *run);
+    /* Names the kernel and blocking in one line, as snprintf would. */
+    void (*describe)(const void *state, char *text, size_t capacity);
+};
+
+/* For every Problem, some solver bids with no workspace at all. */
+struct el_backend {
+    const el_solver *const *solvers;
+    int solver_count;
+    /* Bids with variant 0 for any contraction, at almost no cost and with no workspace, unless an
+     * operand needs converting. Very small contractions ask it alone. */
+    const el_solver *small_solver;
+    /* TTGT's matrix product. Bids for any contraction, given enough workspace. */
+    const el_solver *gemm_solver;
+    int threads;
+    const char *isa;
+    /* Names the processor, kernels and thread count: timings carry over only where it is equal. */
+    char hardware[128];
+};
+
+#endif

@@ -1,0 +1,16 @@
+/* The process's pool of worker threads. */
+#ifndef EL_BASE_THREADS_H
+#define EL_BASE_THREADS_H
+
+#include <stdint.h>
+
+/* `worker` is below the call's thread count, and no two tasks running at once share one. */
+typedef void el_task_function(void *context, int64_t task, int worker);
+
+/* Runs tasks 0 to task_count - 1 on at most `threads` threads, the caller's among them, and returns
+ * when all are done. Tasks are claimed in order by whoever is free, so they must not wait for each
+ * other, and a result must not depend on which worker computed it. With one thread or one task the
+ * pool isn't touched. */
+void el_parallel_for(int threads, int64_t task_count, el_task_function *function, void *context);
+
+#endif

@@ -1,0 +1,33 @@
+/* What the processor offers: instruction sets and cache sizes. */
+#ifndef EL_SYSTEM_CPU_INFO_H
+#define EL_SYSTEM_CPU_INFO_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* In rising order of preference. */
+typedef enum {
+    EL_ISA_PORTABLE,
+    EL_ISA_NEON,
+    EL_ISA_AVX2,
+    EL_ISA_AVX512,
+    EL_ISA_COUNT
+} el_isa;
+
+/* Data caches, in bytes. */
+typedef struct {
+    int64_t l1, l2, l3;
+} el_caches;
+
+/* "portable", "neon", "avx2" or "avx512". */
+const char *el_isa_name(el_isa isa);
+
+/* Whether this processor and its operating system can run the instruction set. */
+bool el_isa_supported(el_isa isa);
+
+el_caches el_cpu_caches(void);
+
+/* The processor's model name. */
+const char *el_cpu_model(void);
+
+#endif
