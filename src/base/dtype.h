@@ -9,6 +9,10 @@ enum {
     EL_DTYPE_END = EINLOOM_BF16 + 1
 };
 
+static inline bool el_dtype_is_valid(einloom_dtype dtype) {
+    return dtype >= EINLOOM_F32 && dtype <= EINLOOM_BF16;
+}
+
 static inline int el_dtype_size(einloom_dtype dtype) {
     static const int sizes[EL_DTYPE_END] = {
         [EINLOOM_F32] = 4, [EINLOOM_F64] = 8, [EINLOOM_C64] = 8, [EINLOOM_C128] = 16,
@@ -42,6 +46,9 @@ static inline einloom_dtype el_dtype_compute(einloom_dtype dtype) {
 
 const char *el_dtype_name(einloom_dtype dtype);
 
+/* The smallest type that holds both, by NumPy's rules. */
+einloom_dtype el_dtype_promote(einloom_dtype a, einloom_dtype b);
+
 /* For integer types `integer` is exact and `real` its nearest double; other types ignore it. */
 typedef struct {
     double real, imag;
@@ -54,5 +61,8 @@ typedef struct {
 static inline bool el_scalar_is(el_scalar scalar, double value) {
     return scalar.real == value && scalar.imag == 0;
 }
+
+/* Reads one element, of any alignment. */
+el_scalar el_scalar_read(const void *element, einloom_dtype dtype);
 
 #endif

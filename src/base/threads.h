@@ -4,6 +4,10 @@
 
 #include <stdint.h>
 
+enum {
+    EL_MAX_THREADS = 1024
+};
+
 /* `worker` is below the call's thread count, and no two tasks running at once share one. */
 typedef void el_task_function(void *context, int64_t task, int worker);
 

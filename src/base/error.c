@@ -1,0 +1,58 @@
+/* The version, the names of statuses, and each thread's latest failure. */
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static _Thread_local char message[1024];
+static _Thread_local int64_t bytes_needed;
+
+/* Truncation may have split a character, which would make the message invalid UTF-8. */
+static void drop_last_character(void) {
+    size_t end = sizeof message - 2;
+    while (end > 0 && ((unsigned char)message[end] & 0xc0) == 0x80)
+        end--;
+    message[end] = '\0';
+}
+
+void el_set_message(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    if (length >= (int)sizeof message)
+        drop_last_character();
+}
+
+void el_set_bytes_needed(int64_t bytes) {
+    bytes_needed = bytes;
+}
+
+const char *einloom_last_error(void) {
+    return message;
+}
+
+int64_t einloom_last_bytes_needed(void) {
+    return bytes_needed;
+}
+
+const char *einloom_version(void) {
+    return EL_VERSION;
+}
+
+const char *einloom_status_name(einloom_status status) {
+    static const char *const names[] = {
+        [EINLOOM_OK] = "ok",
+        [EINLOOM_ERROR_ARGUMENT] = "argument",
+        [EINLOOM_ERROR_SYNTAX] = "syntax",
+        [EINLOOM_ERROR_SHAPE] = "shape",
+        [EINLOOM_ERROR_TYPE] = "type",
+        [EINLOOM_ERROR_LIMIT] = "limit",
+        [EINLOOM_ERROR_OUT_OF_MEMORY] = "out of memory",
+        [EINLOOM_ERROR_UNAVAILABLE] = "unavailable",
+        [EINLOOM_ERROR_STATE] = "state",
+        [EINLOOM_ERROR_IO] = "io",
+        [EINLOOM_ERROR_FORMAT] = "format",
+    };
+    return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown";
+}

@@ -1,0 +1,17 @@
+/* The locks on process-wide state. They are listed together so that fork can take them all, and a
+ * child never inherits a half-made change. A thread holds at most one at a time. */
+#ifndef EL_BASE_LOCKS_H
+#define EL_BASE_LOCKS_H
+
+typedef enum {
+    EL_LOCK_DEFAULT_RUNTIME,
+    EL_LOCK_PLAN_CACHE,
+    EL_LOCK_TUNING,
+    EL_LOCK_POOL,
+    EL_LOCK_COUNT
+} el_lock_id;
+
+void el_lock(el_lock_id lock);
+void el_unlock(el_lock_id lock);
+
+#endif
