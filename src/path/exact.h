@@ -1,0 +1,27 @@
+/* The cheapest of all orders, outer products included, of a few of a graph's tensors. */
+#ifndef EL_PATH_EXACT_H
+#define EL_PATH_EXACT_H
+
+#include "path/graph.h"
+
+/* Each input more triples the time and doubles the memory. */
+#define EL_EXACT_MAX_INPUTS 16
+
+/* Scratch for any number of searches on one graph. */
+typedef struct el_exact {
+    const el_graph *graph;
+    struct el_exact_label *labels;
+    double *tables;
+} el_exact;
+
+/* Makes room for up to `input_count` inputs. */
+einloom_status el_exact_create(const el_graph *graph, int input_count, el_exact *exact);
+
+/* Writes the order, in which input i has the id i, and returns its cost. If extents multiply to
+ * more than a double holds, the order is valid but need not be the cheapest. */
+double el_exact_search(el_exact *exact, const el_legs *inputs, int input_count, el_pair *steps);
+
+/* The effort of one search. The unit of effort is one split of a subset, about a nanosecond. */
+double el_exact_effort(int input_count);
+
+#endif

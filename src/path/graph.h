@@ -1,0 +1,47 @@
+/* A network reduced to what an order depends on, and the algebra of its tensors' legs.
+ *
+ * Labels of extent 0 or 1, repeats, and labels that a lone operand sums away are gone. A step costs
+ * the product of the extents of all its inputs' legs, in multiply-adds. Costs are doubles and may
+ * be infinite. */
+#ifndef EL_PATH_GRAPH_H
+#define EL_PATH_GRAPH_H
+
+#include "path/path.h"
+#include "path/scratch.h"
+
+/* A label of an operand or of a product. It is summed away once `uses` reaches the label's. */
+typedef struct el_leg {
+    int label;
+    int uses;   /* how many of the operands within this tensor have the label */
+    int origin; /* the index in el_graph.legs of one of those operands' legs */
+} el_leg;
+
+/* Sorted by label. */
+typedef struct el_legs {
+    int rank;
+    el_leg *at;
+} el_legs;
+
+typedef struct el_graph_label {
+    double extent;
+    int uses; /* the operands that have it, plus one if the output does */
+} el_graph_label;
+
+typedef struct el_graph {
+    int operand_count, label_count, leg_count;
+    el_graph_label *labels;
+    el_legs *operands; /* they point into `legs` */
+    el_leg *legs;
+    el_arena *arena; /* holds the graph, and the scratch of searches on it */
+} el_graph;
+
+einloom_status el_graph_create(const el_network *network, el_arena *arena, el_graph *graph);
+
+/* Writes the legs of the product of a and b to `product`, which needs room for the legs of both,
+ * and returns the cost of that step. */
+double el_legs_contract(const el_graph *graph, el_legs a, el_legs b, el_legs *product);
+
+/* The leg with this label, or NULL. */
+const el_leg *el_legs_find(el_legs legs, int label);
+
+#endif

@@ -1,0 +1,236 @@
+/* Greedy order. Operands with the same labels are multiplied first; then, again and again, the two
+ * tensors with a common label whose product most shrinks the network; then what is left of each
+ * component, the smallest first.
+ *
+ * A pair's score depends on that pair alone, so the queue holds just one entry per tensor, for its
+ * best partner, and the entry is renewed only if it comes up after the partner has gone. Sizes are
+ * logarithms, since those of a large lattice overflow a double. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "path/heap.h"
+#include "path/search.h"
+
+/* How many holders of each of its labels a tensor considers as partners. More find better pairs
+ * among crowded labels; a bound keeps the time linear when one label is in every operand. */
+enum {
+    PARTNERS_PER_LABEL = 16
+};
+
+enum {
+    NONE = -1
+};
+
+/* The live tensors that have a label form a ring, of the pins at their legs' origins. */
+typedef struct pin {
+    int previous, next;
+    int holder;
+} pin;
+
+typedef struct tensor {
+    double log_size;
+    int64_t last_scan; /* the latest search for a partner that has scored it */
+    bool consumed;
+} tensor;
+
+typedef struct label {
+    double log_extent;
+    int first_pin;
+} label;
+
+typedef struct greedy {
+    el_tree *tree;
+    tensor *tensors; /* by node */
+    label *labels;
+    pin *pins;
+    el_heap queue; /* at most one entry per node */
+    int64_t scan;
+} greedy;
+
+static el_legs legs_of(const greedy *g, int node) {
+    return g->tree->nodes[node].legs;
+}
+
+static int newest(const greedy *g) {
+    return g->tree->node_count - 1;
+}
+
+static void link_pins(greedy *g) {
+    const el_graph *graph = g->tree->graph;
+    for (int i = 0; i < graph->label_count; i++)
+        g->labels[i] = (label){log2(graph->labels[i].extent), NONE};
+    for (int i = 0; i < graph->leg_count; i++) {
+        int *first = &g->labels[graph->legs[i].label].first_pin;
+        if (*first == NONE) {
+            *first = i;
+            g->pins[i].previous = i;
+        }
+        int last = g->pins[*first].previous;
+        g->pins[i] = (pin){.previous = last, .next = *first};
+        g->pins[last].next = g->pins[*first].previous = i;
+    }
+}
+
+static void admit(greedy *g, int node) {
+    el_legs legs = legs_of(g, node);
+    double log_size = 0;
+    for (int i = 0; i < legs.rank; i++) {
+        log_size += g->labels[legs.at[i].label].log_extent;
+        g->pins[legs.at[i].origin].holder = node;
+    }
+    g->tensors[node] = (tensor){.log_size = log_size};
+}
+
+/* Unlinks the pins that the node's product has not taken over. */
+static void retire(greedy *g, int node) {
+    el_legs legs = legs_of(g, node);
+    for (int i = 0; i < legs.rank; i++) {
+        pin left_over = g->pins[legs.at[i].origin];
+        if (left_over.holder != node)
+            continue;
+        g->pins[left_over.previous].next = left_over.next;
+        g->pins[left_over.next].previous = left_over.previous;
+    }
+    g->tensors[node].consumed = true;
+}
+
+static einloom_status contract(greedy *g, int a, int b) {
+    EL_TRY(el_tree_append(g->tree, a < b ? (el_pair){a, b} : (el_pair){b, a}));
+    admit(g, newest(g));
+    retire(g, a);
+    retire(g, b);
+    el_tree_forget_children(g->tree, newest(g));
+    return EINLOOM_OK;
+}
+
+/* Takes time by the lower rank, as a large tensor meets many small ones. */
+static double product_log_size(const greedy *g, int a, int b) {
+    bool a_is_shorter = legs_of(g, a).rank < legs_of(g, b).rank;
+    el_legs shorter = legs_of(g, a_is_shorter ? a : b), longer = legs_of(g, a_is_shorter ? b : a);
+    double log_size = g->tensors[a].log_size + g->tensors[b].log_size;
+    for (int i = 0; i < shorter.rank; i++) {
+        el_leg leg = shorter.at[i];
+        const el_leg *twin = el_legs_find(longer, leg.label);
+        if (!twin)
+            continue;
+        bool summed = leg.uses + twin->uses == g->tree->graph->labels[leg.label].uses;
+        log_size -= (summed ? 2 : 1) * g->labels[leg.label].log_extent;
+    }
+    return log_size;
+}
+
+/* The product's size less those of a and b, on a signed logarithmic scale. */
+static double growth(const greedy *g, int a, int b) {
+    double log_a = g->tensors[a].log_size, log_b = g->tensors[b].log_size;
+    double log_product = product_log_size(g, a, b);
+    double scale = fmax(log_product, fmax(log_a, log_b));
+    double scaled = exp2(log_product - scale) - exp2(fmax(log_a, log_b) - scale) -
+                    exp2(fmin(log_a, log_b) - scale);
+    return copysign(fmax(scale + log2(fabs(scaled)) + 1, 0), scaled);
+}
+
+/* Queues the node with its best partner, if it has any. Among equals the smallest is cheapest. */
+static void propose(greedy *g, int node) {
+    el_legs legs = legs_of(g, node);
+    el_heap_entry best = {INFINITY, {node, NONE}};
+    g->scan++;
+    for (int i = 0; i < legs.rank; i++) {
+        int own = legs.at[i].origin, at = g->pins[own].next;
+        for (int seen = 0; seen < PARTNERS_PER_LABEL && at != own; seen++, at = g->pins[at].next) {
+            int partner = g->pins[at].holder;
+            if (g->tensors[partner].last_scan == g->scan)
+                continue;
+            g->tensors[partner].last_scan = g->scan;
+            double score = growth(g, node, partner);
+            if (score < best.score ||
+                (score == best.score &&
+                 g->tensors[partner].log_size < g->tensors[best.pair.right].log_size))
+                best = (el_heap_entry){score, {node, partner}};
+        }
+    }
+    if (best.pair.right != NONE)
+        el_heap_push(&g->queue, best);
+}
+
+static einloom_status contract_neighbours(greedy *g) {
+    for (int node = 0; node <= newest(g); node++)
+        if (!g->tensors[node].consumed)
+            propose(g, node);
+    while (g->queue.count > 0) {
+        el_pair pair = el_heap_pop(&g->queue).pair;
+        if (g->tensors[pair.left].consumed)
+            continue;
+        if (g->tensors[pair.right].consumed) {
+            propose(g, pair.left);
+            continue;
+        }
+        EL_TRY(contract(g, pair.left, pair.right));
+        propose(g, newest(g));
+    }
+    return EINLOOM_OK;
+}
+
+static void queue_by_size(greedy *g, int node) {
+    el_heap_push(&g->queue, (el_heap_entry){g->tensors[node].log_size, {node, NONE}});
+}
+
+/* Multiplies the two smallest tensors for as long as the smaller is at most this size. */
+static einloom_status multiply_smallest(greedy *g, double log_size_limit) {
+    for (int node = 0; node <= newest(g); node++)
+        if (!g->tensors[node].consumed)
+            queue_by_size(g, node);
+    while (g->queue.count > 1 && g->queue.entries[0].score <= log_size_limit) {
+        int smallest = el_heap_pop(&g->queue).pair.left;
+        EL_TRY(contract(g, smallest, el_heap_pop(&g->queue).pair.left));
+        queue_by_size(g, newest(g));
+    }
+    g->queue.count = 0;
+    return EINLOOM_OK;
+}
+
+static int compare_labels(el_legs a, el_legs b) {
+    for (int i = 0; i < a.rank && i < b.rank; i++)
+        if (a.at[i].label != b.at[i].label)
+            return a.at[i].label - b.at[i].label;
+    return a.rank - b.rank;
+}
+
+/* Compares pointers into the graph's operands, by their labels and then by their place. */
+static int compare_operands(const void *first, const void *second) {
+    const el_legs *a = *(const el_legs *const *)first, *b = *(const el_legs *const *)second;
+    int order = compare_labels(*a, *b);
+    return order ? order : (int)(a - b);
+}
+
+static einloom_status multiply_hadamard_factors(greedy *g) {
+    const el_graph *graph = g->tree->graph;
+    const el_legs **sorted;
+    EL_TRY_SCRATCH(graph->arena, sorted, graph->operand_count);
+    for (int i = 0; i < graph->operand_count; i++)
+        sorted[i] = &graph->operands[i];
+    qsort(sorted, (size_t)graph->operand_count, sizeof *sorted, compare_operands);
+    for (int i = 0, product = NONE; i < graph->operand_count; i++) {
+        int operand = (int)(sorted[i] - graph->operands);
+        bool repeats = i > 0 && compare_labels(*sorted[i - 1], *sorted[i]) == 0;
+        if (repeats)
+            EL_TRY(contract(g, product, operand));
+        product = repeats ? newest(g) : operand;
+    }
+    return EINLOOM_OK;
+}
+
+einloom_status el_search_greedy(el_tree *tree) {
+    const el_graph *graph = tree->graph;
+    greedy *g = &(greedy){.tree = tree};
+    EL_TRY_SCRATCH(graph->arena, g->tensors, 2 * graph->operand_count);
+    EL_TRY_SCRATCH(graph->arena, g->queue.entries, 2 * graph->operand_count);
+    EL_TRY_SCRATCH(graph->arena, g->labels, graph->label_count);
+    EL_TRY_SCRATCH(graph->arena, g->pins, graph->leg_count);
+    link_pins(g);
+    for (int operand = 0; operand < graph->operand_count; operand++)
+        admit(g, operand);
+    EL_TRY(multiply_hadamard_factors(g));
+    EL_TRY(multiply_smallest(g, 0)); /* a scalar scales the smallest operand, not the result */
+    EL_TRY(contract_neighbours(g));
+    return multiply_smallest(g, INFINITY);
+}

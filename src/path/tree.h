@@ -1,0 +1,48 @@
+/* The contraction tree that searches build and rearrange.
+ *
+ * Nodes below the graph's operand_count are the operands, and the last node of a whole tree is its
+ * root. While a tree only grows by el_tree_append, children precede their parents; after
+ * el_tree_join they need not. */
+#ifndef EL_PATH_TREE_H
+#define EL_PATH_TREE_H
+
+#include "path/graph.h"
+
+typedef struct el_node {
+    el_legs legs;
+    el_pair children;
+    double cost; /* of this step alone; 0 for an operand */
+} el_node;
+
+typedef struct el_tree {
+    const el_graph *graph;
+    el_node *nodes;
+    int node_count;
+} el_tree;
+
+/* Starts with the operands alone. A tree that failed to be made may still be destroyed. */
+einloom_status el_tree_create(const el_graph *graph, el_tree *tree);
+void el_tree_destroy(el_tree *tree);
+
+static inline bool el_tree_is_operand(const el_tree *tree, int node) {
+    return node < tree->graph->operand_count;
+}
+
+/* Makes an existing step the product of `children`, whose legs must be current. */
+einloom_status el_tree_join(el_tree *tree, int node, el_pair children);
+
+/* Adds the product of `children` as the last node. */
+einloom_status el_tree_append(el_tree *tree, el_pair children);
+
+/* Frees the legs of a step's children, since all the legs of a deep tree take quadratic memory. */
+void el_tree_forget_children(el_tree *tree, int node);
+
+/* Brings back the forgotten legs of a tree that has only grown. */
+einloom_status el_tree_recall(el_tree *tree);
+
+double el_tree_cost(const el_tree *tree);
+
+/* Writes a whole tree depth first, so that few products are alive at a time. */
+einloom_status el_tree_write(const el_tree *tree, el_pair *steps);
+
+#endif
