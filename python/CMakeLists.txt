@@ -1,0 +1,23 @@
+# The extension einloom._core. Outside a wheel build, BUILD/python is a complete PYTHONPATH entry.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+
+file(GLOB extension_sources CONFIGURE_DEPENDS src/*.c)
+Python_add_library(einloom_python MODULE WITH_SOABI ${extension_sources})
+target_link_libraries(einloom_python PRIVATE einloom_static Python::NumPy)
+# Hiding the library's symbols makes calls to it direct, and keeps it apart from a loaded
+# libeinloom.so.
+target_link_options(einloom_python PRIVATE LINKER:--exclude-libs,ALL)
+
+set(package ${PROJECT_BINARY_DIR}/python/einloom)
+set_target_properties(einloom_python PROPERTIES
+  OUTPUT_NAME _core
+  LIBRARY_OUTPUT_DIRECTORY ${package})
+
+if(SKBUILD)
+  install(TARGETS einloom_python LIBRARY DESTINATION einloom COMPONENT python)
+else()
+  file(GLOB package_files CONFIGURE_DEPENDS einloom/*.py einloom/*.pyi einloom/py.typed)
+  foreach(source IN LISTS package_files)
+    configure_file(${source} ${package}/ COPYONLY)
+  endforeach()
+endif()

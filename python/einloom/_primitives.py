@@ -1,0 +1,118 @@
+"""Permutation, reduction and elementwise operations. Each stores alpha * value + beta * out, and
+casts as NumPy's ufuncs do: within a kind, or to a higher one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _core
+from ._core import Runtime
+from ._dtypes import DType, native, result_type
+from ._staging import Array, Staging, as_array, convert, out_type, reads_out, stage
+
+_TO_REAL = {"real", "imag", "abs"}
+_ORDERING = {"max", "min", "abs", "relu"}
+_KEEPING_INTEGERS = {
+    *_TO_REAL,
+    *_ORDERING,
+    *("identity", "conjugate", "negate", "floor", "ceil", "add", "multiply"),
+}
+
+
+def _canonical(name: str) -> str:
+    return str(name).strip().lower()
+
+
+def _check_ordering(staging: Staging, names: set[str]) -> None:
+    if native(staging.result) == np.uint64 and names & _ORDERING:
+        raise TypeError(f"{min(names & _ORDERING)} doesn't take uint64; pass dtype=int64")
+
+
+def permute(
+    a: ArrayLike,
+    axes: Sequence[int] | None = None,
+    *,
+    out: Array | None = None,
+    dtype: DTypeLike | None = None,
+    alpha: complex = 1,
+    beta: complex = 0,
+    runtime: Runtime | None = None,
+) -> Any:
+    """Copy `a` with its axes permuted, by default reversed, into C order or into `out`."""
+    a = as_array(a)
+    order = range(a.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, a.ndim, "axes")
+    staging = stage([a], out, out_type(out) if dtype is None else dtype, "same_kind", beta)
+    return _core.permute((staging, alpha, beta, runtime), order)
+
+
+def reduce(
+    subscripts: str,
+    a: ArrayLike,
+    op: str = "sum",
+    *,
+    out: Array | None = None,
+    dtype: DTypeLike | None = None,
+    alpha: complex = 1,
+    beta: complex = 0,
+    runtime: Runtime | None = None,
+) -> Any:
+    """Fold the labels that the result lacks, as in "ijk->ki", by sum, product, max or min."""
+    staging = stage([a], out, dtype, "same_kind", beta)
+    _check_ordering(staging, {_canonical(op)})
+    return _core.reduce((staging, alpha, beta, runtime), subscripts, op)
+
+
+def _one_each(given: Any, count: int, what: str) -> list[Any]:
+    if np.ndim(given) == 0:
+        return [given] * count
+    values = list(given)
+    if len(values) != count:
+        raise ValueError(f"{what} has {len(values)} entries, but these operands need {count}")
+    return values
+
+
+def _value_type(array: Array, function: str) -> DType:
+    drops_imaginary = array.dtype.kind == "c" and _canonical(function) in _TO_REAL
+    return array.real.dtype if drops_imaginary else array.dtype
+
+
+def elementwise(
+    subscripts: str,
+    *operands: ArrayLike,
+    functions: str | Sequence[str] = "identity",
+    scales: complex | Sequence[complex] = 1,
+    combine: str | Sequence[str] = "add",
+    out: Array | None = None,
+    dtype: DTypeLike | None = None,
+    alpha: complex = 1,
+    beta: complex = 0,
+    runtime: Runtime | None = None,
+) -> Any:
+    """Combine the terms scale * function(operand) from the left, as in "ij,ji,j->ij".
+
+    `functions` and `scales` hold one entry per operand and `combine` one fewer; a single value
+    stands for all. `combine` takes add, multiply, divide, max and min.
+    """
+    if not operands:
+        raise ValueError("elementwise needs at least one operand")
+    arrays = [as_array(operand) for operand in operands]
+    functions = _one_each(functions, len(arrays), "functions")
+    scales = _one_each(scales, len(arrays), "scales")
+    joins = ["add", *_one_each(combine, len(arrays) - 1, "combine")]
+    names = set(map(_canonical, [*functions, *joins]))
+
+    types = list(map(_value_type, arrays, functions))
+    if dtype is None and names - _KEEPING_INTEGERS and all(one.kind in "biu" for one in types):
+        dtype = np.float64
+    result = result_type(types, out_type(out), dtype, "same_kind")
+    readable = [
+        convert(array, np.result_type(array, result) if array.dtype.kind == "c" else result)
+        for array in arrays
+    ]
+    staging = Staging(arrays, readable, out, result, reads_out(out, beta, result, "same_kind"))
+    _check_ordering(staging, names)
+    terms = tuple(zip(joins, functions, scales, strict=True))
+    return _core.elementwise((staging, alpha, beta, runtime), subscripts, terms)

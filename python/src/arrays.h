@@ -1,0 +1,22 @@
+/* NumPy arrays as tensors, and tensors as NumPy arrays. Nothing here copies an element. */
+#ifndef EL_PY_ARRAYS_H
+#define EL_PY_ARRAYS_H
+
+#include "python_api.h"
+
+/* EINLOOM_DTYPE_DEFAULT for a type that the library lacks. */
+einloom_dtype el_py_element_type(const PyArray_Descr *descr);
+
+/* EINLOOM_DTYPE_DEFAULT for anything but an array that the library can read where it lies. */
+einloom_dtype el_py_readable_type(PyObject *object);
+
+/* A tensor on the memory of a readable array, which the caller keeps alive. */
+bool el_py_view_array(PyObject *array, einloom_tensor **tensor);
+
+/* An array that holds a reference to a tensor with storage of its own. */
+PyObject *el_py_wrap_storage(einloom_tensor *tensor, PyArray_Descr *descr);
+
+/* An array with the layout of a tensor that lies within `base`, and as writeable as that. */
+PyObject *el_py_wrap_view(const einloom_tensor *tensor, PyArrayObject *base);
+
+#endif

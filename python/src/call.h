@@ -1,0 +1,63 @@
+/* One call into the library: its operands as tensors, its scale factors, and its result.
+ * Arrays that the library can use as they are never meet Python code. Anything else goes through a
+ * Staging (see _staging.py), which converts what it must and finishes the result. */
+#ifndef EL_PY_CALL_H
+#define EL_PY_CALL_H
+
+#include "arguments.h"
+#include "scalars.h"
+
+typedef struct {
+    PyObject *const *items;
+    int count;
+} el_py_operands;
+
+typedef struct {
+    el_py_operands arrays; /* readable, and kept alive by the caller or by `staging` */
+    PyObject *out;         /* likewise; NULL for a new result */
+    PyArray_Descr *descr;  /* of the result, and readable */
+    PyObject *staging;
+    einloom_tensor **tensors;
+    int tensor_count;
+    einloom_tensor *result;
+    el_py_scalar alpha, beta;
+    el_py_arena arena;
+} el_py_call;
+
+/* A call is begun, given its arrays by one of the three functions that follow, bound, and ended. */
+void el_py_call_begin(el_py_call *call);
+
+/* For readable operands, and a `descr` that `out`, if any, has too. */
+void el_py_call_use(el_py_call *call, el_py_operands arrays, PyObject *out, PyArray_Descr *descr);
+
+/* For anything else. `expected` is NULL, or a tuple of the types that the operands must have. */
+bool el_py_call_stage(el_py_call *call, el_py_operands operands, const el_py_keywords *keywords,
+                      PyObject *expected);
+
+/* For a Staging that Python code has made. */
+bool el_py_call_adopt(el_py_call *call, PyObject *staging);
+
+/* Makes the tensors and reads the factors, which may be NULL. */
+bool el_py_call_bind(el_py_call *call, PyObject *alpha, PyObject *beta);
+
+/* Frees everything. Returns the value for Python if `ok`, else NULL. */
+PyObject *el_py_call_end(el_py_call *call, bool ok);
+
+/* Whether `out` is absent, or the library can write a result of this type straight into it. */
+bool el_py_can_write(PyObject *out, einloom_dtype dtype);
+
+/* The multiply-adds that these operands would take if they shared no label. */
+double el_py_work_bound(einloom_tensor *const *tensors, int count);
+
+PyObject *el_py_operand_tuple(el_py_operands operands);
+
+/* Releases the GIL if `work`, in multiply-adds or elements, is large. Short work keeps it, since
+ * getting it back from a busy thread takes milliseconds. */
+static inline PyThreadState *el_py_detach(double work) {
+    return work > 1 << 18 ? PyEval_SaveThread() : NULL;
+}
+
+/* Undoes el_py_detach, then checks the status of the work done in between. */
+bool el_py_attach(PyThreadState *thread, einloom_status status);
+
+#endif

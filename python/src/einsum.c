@@ -1,0 +1,70 @@
+/* einloom.einsum. */
+#include "arrays.h"
+#include "request.h"
+
+/* The operand whose type holds those of all the others, if the call needs no conversion and no
+ * check of a cast; else NULL. */
+static PyArray_Descr *direct_type(el_py_operands operands, PyObject *const *given) {
+    if (given[EL_PY_CASTING] &&
+        !(PyUnicode_Check(given[EL_PY_CASTING]) &&
+          PyUnicode_CompareWithASCIIString(given[EL_PY_CASTING], "safe") == 0))
+        return NULL;
+    PyArray_Descr *widest = NULL;
+    for (int i = 0; i < operands.count; i++) {
+        if (!el_py_readable_type(operands.items[i]))
+            return NULL;
+        PyArray_Descr *descr = PyArray_DESCR((PyArrayObject *)operands.items[i]);
+        if (!widest || descr == widest || PyArray_CanCastTo(widest, descr))
+            widest = descr;
+        else if (!PyArray_CanCastTo(descr, widest))
+            return NULL;
+    }
+    PyObject *dtype = given[EL_PY_DTYPE];
+    if (dtype && dtype != (PyObject *)widest && dtype != (PyObject *)widest->typeobj)
+        return NULL;
+    return el_py_can_write(given[EL_PY_OUT], el_py_element_type(widest)) ? widest : NULL;
+}
+
+static bool evaluate(el_py_request *request, const el_py_keywords *keywords, el_py_call *call) {
+    PyObject *const *given = keywords->value;
+    PyArray_Descr *descr = direct_type(request->operands, given);
+    if (descr)
+        el_py_call_use(call, request->operands, given[EL_PY_OUT], descr);
+    else if (!el_py_call_stage(call, request->operands, keywords, NULL))
+        return false;
+    request->options.dtype = el_py_element_type(call->descr);
+    return el_py_call_bind(call, given[EL_PY_ALPHA], given[EL_PY_BETA]) &&
+           el_py_request_run(request, call);
+}
+
+static PyObject *einsum(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_ssize_t count,
+                        PyObject *names) {
+    el_py_keywords keywords;
+    if (!el_py_read_keywords("einsum()", EL_PY_ALL_KEYWORDS, names, arguments + count, &keywords))
+        return NULL;
+    el_py_request request;
+    el_py_call call;
+    el_py_call_begin(&call);
+    bool ok = el_py_request_read(&request, arguments, count, &keywords) &&
+              evaluate(&request, &keywords, &call);
+    PyObject *value = el_py_call_end(&call, ok);
+    el_py_request_free(&request);
+    return value;
+}
+
+static PyMethodDef functions[] = {
+    {"einsum", EL_PY_FUNCTION(einsum), METH_FASTCALL | METH_KEYWORDS,
+     "einsum(subscripts, /, *operands, out=None, dtype=None, order='K', casting='safe', "
+     "optimize=True, alpha=1, beta=0, conj=(), algo='default', memory_limit=None, runtime=None)\n"
+     "--\n\n"
+     "Evaluate alpha * einsum(subscripts, *operands) + beta * out, in NumPy's notation.\n\n"
+     "einsum(a, [0, 1], b, [1, 2], [0, 2]) takes integer labels, any number of them.\n"
+     "out, dtype, order, casting and optimize are as in numpy.einsum. conj lists the positions\n"
+     "of the operands to conjugate. algo is 'default', 'patient', 'gett', 'tgett' or 'ttgt'.\n"
+     "memory_limit bounds the workspace, in bytes."},
+    {0},
+};
+
+bool el_py_init_einsum(PyObject *module) {
+    return PyModule_AddFunctions(module, functions) == 0;
+}

@@ -1,0 +1,33 @@
+/* The CPython, NumPy and einloom interfaces, set up alike for every file of the extension.
+ * A function that returns false or NULL has set a Python exception. */
+#ifndef EL_PY_PYTHON_API_H
+#define EL_PY_PYTHON_API_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL el_py_numpy_api
+#ifndef EL_PY_IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include <einloom.h>
+
+_Static_assert(sizeof(npy_intp) == sizeof(int64_t), "NumPy's shapes are passed on as they are");
+
+/* For method tables, whose entries have one nominal function type. */
+#define EL_PY_FUNCTION(function) ((PyCFunction)(void (*)(void))(function))
+
+/* Each adds one file's functions and types to the module. */
+bool el_py_init_arguments(PyObject *module);
+bool el_py_init_arrays(PyObject *module);
+bool el_py_init_cache(PyObject *module);
+bool el_py_init_einsum(PyObject *module);
+bool el_py_init_plan(PyObject *module);
+bool el_py_init_primitives(PyObject *module);
+bool el_py_init_runtime(PyObject *module);
+
+#endif

@@ -1,0 +1,159 @@
+/* What einsum and plan have in common: the expression in either notation, and the options. */
+#include "request.h"
+
+#include "errors.h"
+#include "runtime.h"
+
+static const el_py_choice orders[] = {
+    {"C", EINLOOM_ORDER_C},
+    {"F", EINLOOM_ORDER_FORTRAN},
+    {"A", EINLOOM_ORDER_KEEP},
+    {"K", EINLOOM_ORDER_KEEP},
+    {0},
+};
+
+static const el_py_choice algorithms[] = {
+    {"default", EINLOOM_ALGO_DEFAULT}, {"patient", EINLOOM_ALGO_DEFAULT_PATIENT},
+    {"gett", EINLOOM_ALGO_GETT},       {"tgett", EINLOOM_ALGO_TGETT},
+    {"ttgt", EINLOOM_ALGO_TTGT},       {0},
+};
+
+static const el_py_choice searches[] = {
+    {"greedy", EINLOOM_OPTIMIZE_GREEDY},
+    {"optimal", EINLOOM_OPTIMIZE_OPTIMAL},
+    {0},
+};
+
+/* Operands and their labels alternate, and the result's labels may follow. */
+static bool read_interleaved(el_py_request *request, PyObject *const *arguments, int count) {
+    int operand_count = count / 2;
+    PyObject **operands = el_py_arena_take(&request->arena, operand_count, sizeof *operands);
+    einloom_list *labels = el_py_arena_take(&request->arena, operand_count + 1, sizeof *labels);
+    if (!operands || !labels)
+        return false;
+    for (int i = 0; i < operand_count; i++) {
+        operands[i] = arguments[2 * i];
+        if (!el_py_read_labels(arguments[2 * i + 1], "the labels after an operand", &request->arena,
+                               &labels[i]))
+            return false;
+    }
+    request->operands = (el_py_operands){operands, operand_count};
+    request->options.operand_labels = labels;
+    if (count % 2 == 0)
+        return true;
+    request->options.result_labels = &labels[operand_count];
+    return el_py_read_labels(arguments[count - 1], "the result's labels", &request->arena,
+                             &labels[operand_count]);
+}
+
+static bool read_expression(el_py_request *request, PyObject *const *arguments, Py_ssize_t count) {
+    if (count < 2)
+        return el_py_fail(PyExc_ValueError, "expected subscripts and at least one operand, or "
+                                            "operands that are each followed by their labels");
+    if (count > INT_MAX)
+        return el_py_raise(EINLOOM_ERROR_LIMIT, "too many operands");
+    if (!PyUnicode_Check(arguments[0]) && !PyBytes_Check(arguments[0]))
+        return read_interleaved(request, arguments, (int)count);
+    request->operands = (el_py_operands){arguments + 1, (int)count - 1};
+    request->subscripts = el_py_read_text(arguments[0], "subscripts");
+    return request->subscripts != NULL;
+}
+
+static bool read_search(el_py_request *request, PyObject *name) {
+    int search = 0;
+    bool ok = el_py_read_choice(name, "optimize", searches, &search);
+    request->options.optimize = search;
+    return ok;
+}
+
+static bool read_path(el_py_request *request, PyObject *const *steps, Py_ssize_t length) {
+    einloom_list *path = el_py_arena_take(&request->arena, length, sizeof *path);
+    for (Py_ssize_t i = 0; path && i < length; i++)
+        if (!el_py_read_indices(steps[i], "a step of the path", &request->arena, &path[i]))
+            return false;
+    request->options.path = path;
+    request->options.path_length = length;
+    return path != NULL;
+}
+
+/* A path, with or without NumPy's heading; or a search and NumPy's hint on the size of
+ * intermediates, which is passed over because memory_limit does that job. */
+static bool read_optimize_items(el_py_request *request, PyObject *const *items, Py_ssize_t count) {
+    if (count == 0 || !PyUnicode_Check(items[0]))
+        return read_path(request, items, count);
+    if (PyUnicode_CompareWithASCIIString(items[0], "einsum_path") == 0)
+        return read_path(request, items + 1, count - 1);
+    if (count != 2 || !PyNumber_Check(items[1]))
+        return el_py_fail(PyExc_TypeError,
+                          "optimize starts with %R, but is neither ['einsum_path', ...] nor a "
+                          "search's name and a size",
+                          items[0]);
+    return read_search(request, items[0]);
+}
+
+static bool read_optimize(el_py_request *request, PyObject *optimize) {
+    if (PyBool_Check(optimize) || PyArray_IsScalar(optimize, Bool)) {
+        if (PyObject_Not(optimize))
+            request->options.optimize = EINLOOM_OPTIMIZE_LEFT_TO_RIGHT;
+        return true;
+    }
+    if (PyUnicode_Check(optimize))
+        return read_search(request, optimize);
+    PyObject *items = el_py_read_sequence(optimize, "optimize, if not a bool or a name,");
+    bool ok = items &&
+              read_optimize_items(request, PySequence_Fast_ITEMS(items), PyTuple_GET_SIZE(items));
+    Py_XDECREF(items);
+    return ok;
+}
+
+/* To the library 0 means no limit, and 1 byte is as good as none at all. */
+static bool read_memory_limit(PyObject *limit, int64_t *bytes) {
+    if (!el_py_read_bytes(limit, "memory_limit", bytes))
+        return false;
+    *bytes = Py_MAX(*bytes, 1);
+    return true;
+}
+
+static bool read_options(el_py_request *request, PyObject *const *given) {
+    einloom_options *options = &request->options;
+    int order = EINLOOM_ORDER_KEEP;
+    if (given[EL_PY_ORDER] && !el_py_read_choice(given[EL_PY_ORDER], "order", orders, &order))
+        return false;
+    options->order = order;
+    if (given[EL_PY_ALGO] &&
+        !el_py_read_choice(given[EL_PY_ALGO], "algo", algorithms, &options->algo))
+        return false;
+    if (given[EL_PY_OPTIMIZE] && !read_optimize(request, given[EL_PY_OPTIMIZE]))
+        return false;
+    if (given[EL_PY_CONJ] &&
+        !el_py_read_indices(given[EL_PY_CONJ], "conj", &request->arena, &options->conjugate))
+        return false;
+    if (given[EL_PY_MEMORY_LIMIT] &&
+        !read_memory_limit(given[EL_PY_MEMORY_LIMIT], &options->memory_limit))
+        return false;
+    return el_py_select_runtime(given[EL_PY_RUNTIME], &request->runtime, &options->runtime);
+}
+
+bool el_py_request_read(el_py_request *request, PyObject *const *arguments, Py_ssize_t count,
+                        const el_py_keywords *keywords) {
+    request->subscripts = NULL;
+    request->options = (einloom_options){0};
+    request->runtime = NULL;
+    el_py_arena_init(&request->arena);
+    return read_expression(request, arguments, count) && read_options(request, keywords->value);
+}
+
+void el_py_request_free(el_py_request *request) {
+    Py_XDECREF(request->runtime);
+    el_py_arena_free(&request->arena);
+}
+
+bool el_py_request_run(const el_py_request *request, el_py_call *call) {
+    einloom_run_options run = {.alpha = call->alpha.pointer, .beta = call->beta.pointer};
+    PyThreadState *thread = el_py_detach(request->options.algo == EINLOOM_ALGO_DEFAULT_PATIENT
+                                             ? INFINITY
+                                             : el_py_work_bound(call->tensors, call->tensor_count));
+    return el_py_attach(thread,
+                        einloom_einsum(request->subscripts, call->tensor_count, call->tensors,
+                                       &call->result, &request->options, &run));
+}

@@ -1,0 +1,223 @@
+/* Runtime objects, and the choice of one for a call. The library's own guards are per thread,
+ * which asyncio tasks would share, so `with` blocks live in a ContextVar and every call names its
+ * runtime. A runtime object holds no state of those blocks and can be in any number of them. */
+#include "runtime.h"
+
+#include "arguments.h"
+#include "errors.h"
+
+typedef struct {
+    PyObject ob_base;
+    einloom_runtime *handle;
+} runtime_object;
+
+static PyTypeObject runtime_type;
+
+/* Holds None, or the pair (innermost runtime, what it held before). */
+static PyObject *entered;
+/* NULL until first needed, so that importing reads no environment variable. */
+static PyObject *process_default;
+
+static const el_py_choice kinds[] = {
+    {"cpu", EINLOOM_RUNTIME_CPU},
+    {"cuda", EINLOOM_RUNTIME_CUDA},
+    {"rocm", EINLOOM_RUNTIME_ROCM},
+    {0},
+};
+
+static einloom_runtime *handle_of(PyObject *runtime) {
+    return ((runtime_object *)runtime)->handle;
+}
+
+/* Takes over the reference to `handle`. */
+static PyObject *wrap(einloom_runtime *handle) {
+    runtime_object *runtime = PyObject_New(runtime_object, &runtime_type);
+    if (runtime)
+        runtime->handle = handle;
+    else
+        einloom_runtime_release(handle);
+    return (PyObject *)runtime;
+}
+
+static bool check_runtime(PyObject *object) {
+    return Py_IS_TYPE(object, &runtime_type) ||
+           el_py_fail(PyExc_TypeError, "runtime must come from einloom.runtime(), but is %R",
+                      object);
+}
+
+static PyObject *current_runtime(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    PyObject *stack;
+    if (PyContextVar_Get(entered, NULL, &stack) < 0)
+        return NULL;
+    if (stack != Py_None) {
+        Py_SETREF(stack, Py_NewRef(PyTuple_GET_ITEM(stack, 0)));
+        return stack;
+    }
+    Py_DECREF(stack);
+    einloom_runtime *handle;
+    if (!process_default && el_py_check(einloom_runtime_current(&handle)))
+        process_default = wrap(handle);
+    return Py_XNewRef(process_default);
+}
+
+bool el_py_select_runtime(PyObject *given, PyObject **owner, einloom_runtime **handle) {
+    if (!given || given == Py_None)
+        *owner = current_runtime(NULL, NULL);
+    else
+        *owner = check_runtime(given) ? Py_NewRef(given) : NULL;
+    if (*owner)
+        *handle = handle_of(*owner);
+    return *owner != NULL;
+}
+
+static PyObject *set_default_runtime(PyObject *Py_UNUSED(module), PyObject *runtime) {
+    if (!check_runtime(runtime) ||
+        !el_py_check(einloom_runtime_set_process_default(handle_of(runtime))))
+        return NULL;
+    Py_XSETREF(process_default, Py_NewRef(runtime));
+    Py_RETURN_NONE;
+}
+
+static bool read_threads(PyObject *threads, int *count) {
+    if (threads == Py_None)
+        return true;
+    if (!PyIndex_Check(threads))
+        return el_py_fail(PyExc_TypeError, "threads must be an integer or None, not %R", threads);
+    Py_ssize_t value = PyNumber_AsSsize_t(threads, NULL);
+    if (value < 0 || value > INT_MAX)
+        return !PyErr_Occurred() && el_py_fail(PyExc_ValueError, "threads can't be %R", threads);
+    *count = (int)value;
+    return true;
+}
+
+static PyObject *create_runtime(PyObject *Py_UNUSED(module), PyObject *arguments,
+                                PyObject *keywords) {
+    static char *names[] = {"name", "threads", "device", NULL};
+    PyObject *name = NULL, *threads = Py_None;
+    int kind = EINLOOM_RUNTIME_CPU;
+    einloom_runtime_options options = {0};
+    einloom_runtime *handle;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O$Oi:runtime", names, &name, &threads,
+                                     &options.device) ||
+        (name && !el_py_read_choice(name, "a runtime's name", kinds, &kind)) ||
+        !read_threads(threads, &options.threads) ||
+        !el_py_check(einloom_runtime_create(kind, &options, &handle)))
+        return NULL;
+    return wrap(handle);
+}
+
+static PyObject *available_runtimes(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    PyObject *names = PyList_New(0);
+    for (const el_py_choice *kind = kinds; names && kind->name; kind++) {
+        einloom_runtime *handle = NULL;
+        einloom_status status = einloom_runtime_create(kind->value, NULL, &handle);
+        einloom_runtime_release(handle);
+        if (status == EINLOOM_ERROR_UNAVAILABLE)
+            continue;
+        PyObject *name = el_py_check(status) ? PyUnicode_FromString(kind->name) : NULL;
+        if (!name || PyList_Append(names, name) < 0)
+            Py_CLEAR(names);
+        Py_XDECREF(name);
+    }
+    return names;
+}
+
+static bool set_entered(PyObject *stack) {
+    PyObject *token = PyContextVar_Set(entered, stack);
+    Py_XDECREF(token);
+    return token != NULL;
+}
+
+static PyObject *runtime_enter(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    PyObject *outer;
+    if (PyContextVar_Get(entered, NULL, &outer) < 0)
+        return NULL;
+    PyObject *stack = Py_BuildValue("(ON)", self, outer);
+    bool ok = stack && set_entered(stack);
+    Py_XDECREF(stack);
+    return ok ? Py_NewRef(self) : NULL;
+}
+
+static PyObject *runtime_exit(PyObject *self, PyObject *Py_UNUSED(exception)) {
+    PyObject *stack;
+    if (PyContextVar_Get(entered, NULL, &stack) < 0)
+        return NULL;
+    bool ok = stack != Py_None && PyTuple_GET_ITEM(stack, 0) == self
+                  ? set_entered(PyTuple_GET_ITEM(stack, 1))
+                  : el_py_raise(EINLOOM_ERROR_STATE,
+                                "runtimes must be left in the reverse of the order they were "
+                                "entered in, and by the same thread or task");
+    Py_DECREF(stack);
+    return ok ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *runtime_name(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyUnicode_FromString(einloom_runtime_name(handle_of(self)));
+}
+
+static PyObject *runtime_threads(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyLong_FromLong(einloom_runtime_threads(handle_of(self)));
+}
+
+static PyObject *runtime_isa(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyUnicode_FromString(einloom_runtime_isa(handle_of(self)));
+}
+
+static PyObject *runtime_repr(PyObject *self) {
+    const einloom_runtime *handle = handle_of(self);
+    return PyUnicode_FromFormat("<einloom.Runtime %s, threads=%d, isa=%s>",
+                                einloom_runtime_name(handle), einloom_runtime_threads(handle),
+                                einloom_runtime_isa(handle));
+}
+
+static void runtime_dealloc(PyObject *self) {
+    einloom_runtime_release(handle_of(self));
+    PyObject_Free(self);
+}
+
+static PyMethodDef methods[] = {
+    {"__enter__", runtime_enter, METH_NOARGS, NULL},
+    {"__exit__", runtime_exit, METH_VARARGS, NULL},
+    {0},
+};
+
+static PyGetSetDef properties[] = {
+    {"name", runtime_name, NULL, "'cpu', 'cuda' or 'rocm'.", NULL},
+    {"threads", runtime_threads, NULL, "The most threads that one call uses.", NULL},
+    {"isa", runtime_isa, NULL, "The kernels in use: 'avx512', 'avx2', 'neon' or 'portable'.", NULL},
+    {0},
+};
+
+static PyTypeObject runtime_type = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "einloom.Runtime",
+    .tp_doc = "Where work runs. Made by einloom.runtime(); a with block makes it the default.",
+    .tp_basicsize = sizeof(runtime_object),
+    .tp_dealloc = runtime_dealloc,
+    .tp_repr = runtime_repr,
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_methods = methods,
+    .tp_getset = properties,
+};
+
+static PyMethodDef functions[] = {
+    {"runtime", EL_PY_FUNCTION(create_runtime), METH_VARARGS | METH_KEYWORDS,
+     "runtime(name='cpu', *, threads=None, device=0)\n--\n\n"
+     "Create a runtime: 'cpu', 'cuda' or 'rocm'.\n\n"
+     "threads defaults to EINLOOM_NUM_THREADS, else OMP_NUM_THREADS, else the CPU affinity."},
+    {"current_runtime", current_runtime, METH_NOARGS,
+     "current_runtime()\n--\n\n"
+     "The runtime of the innermost with block, else the process's default."},
+    {"set_default_runtime", set_default_runtime, METH_O,
+     "set_default_runtime(runtime, /)\n--\n\n"
+     "Set the runtime that every thread uses outside with blocks."},
+    {"available_runtimes", available_runtimes, METH_NOARGS,
+     "available_runtimes()\n--\n\nThe names of the runtimes that can start here."},
+    {0},
+};
+
+bool el_py_init_runtime(PyObject *module) {
+    entered = PyContextVar_New("einloom.runtime", Py_None);
+    return entered && PyModule_AddType(module, &runtime_type) == 0 &&
+           PyModule_AddFunctions(module, functions) == 0;
+}

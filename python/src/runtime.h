@@ -1,0 +1,11 @@
+/* Runtime objects, and the choice of one for a call. */
+#ifndef EL_PY_RUNTIME_H
+#define EL_PY_RUNTIME_H
+
+#include "python_api.h"
+
+/* Picks `given` unless it is NULL or None, else the innermost `with` block's runtime, else the
+ * process's default. `owner` receives a new reference that keeps `handle` alive. */
+bool el_py_select_runtime(PyObject *given, PyObject **owner, einloom_runtime **handle);
+
+#endif
