@@ -1,5 +1,5 @@
 /* Greedy order. Operands with the same labels are multiplied first; then, again and again, the two
- * tensors with a common label whose product most shrinks the network; then what is left of each
+ * tensors with a common label whose product is smallest next to them; then what is left of each
  * component, the smallest first.
  *
  * A pair's score depends on that pair alone, so the queue holds just one entry per tensor, for its
@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/integers.h"
 #include "path/heap.h"
 #include "path/search.h"
 
@@ -16,6 +17,13 @@
 enum {
     PARTNERS_PER_LABEL = 16
 };
+
+/* A step takes time by its rank, so one tensor that grew and grew would make the search quadratic.
+ * From this rank on, far past what can be run, each doubling waits for all the lower ranks. */
+enum {
+    DEFERRED_RANK = 128
+};
+static const double DEFERRAL = 1e6; /* outweighs any growth at such ranks */
 
 enum {
     NONE = -1
@@ -119,14 +127,18 @@ static double product_log_size(const greedy *g, int a, int b) {
     return log_size;
 }
 
-/* The product's size less those of a and b, on a signed logarithmic scale. */
+/* The logarithm of the product's size over the sum of its factors'. A ratio compares small pairs
+ * fairly with large ones; the difference gives far costlier orders on circuits and random graphs. */
 static double growth(const greedy *g, int a, int b) {
     double log_a = g->tensors[a].log_size, log_b = g->tensors[b].log_size;
-    double log_product = product_log_size(g, a, b);
-    double scale = fmax(log_product, fmax(log_a, log_b));
-    double scaled = exp2(log_product - scale) - exp2(fmax(log_a, log_b) - scale) -
-                    exp2(fmin(log_a, log_b) - scale);
-    return copysign(fmax(scale + log2(fabs(scaled)) + 1, 0), scaled);
+    return product_log_size(g, a, b) - fmax(log_a, log_b) - log2(1 + exp2(-fabs(log_a - log_b)));
+}
+
+static double score_pair(const greedy *g, int a, int b) {
+    double score = growth(g, a, b);
+    for (int64_t rank = el_max(legs_of(g, a).rank, legs_of(g, b).rank); rank >= DEFERRED_RANK; rank /= 2)
+        score += DEFERRAL;
+    return score;
 }
 
 /* Queues the node with its best partner, if it has any. Among equals the smallest is cheapest. */
@@ -141,7 +153,7 @@ static void propose(greedy *g, int node) {
             if (g->tensors[partner].last_scan == g->scan)
                 continue;
             g->tensors[partner].last_scan = g->scan;
-            double score = growth(g, node, partner);
+            double score = score_pair(g, node, partner);
             if (score < best.score ||
                 (score == best.score &&
                  g->tensors[partner].log_size < g->tensors[best.pair.right].log_size))
