@@ -2,7 +2,11 @@
 #ifndef EL_PATH_HEAP_H
 #define EL_PATH_HEAP_H
 
+#include "base/integers.h"
 #include "path/path.h"
+
+/* A shallow heap misses the cache less often. */
+#define EL_HEAP_ARITY 8
 
 typedef struct el_heap_entry {
     double score;
@@ -21,22 +25,28 @@ static inline bool el_heap_precedes(el_heap_entry a, el_heap_entry b) {
 
 static inline void el_heap_push(el_heap *heap, el_heap_entry entry) {
     int hole = heap->count++;
-    for (; hole > 0 && el_heap_precedes(entry, heap->entries[(hole - 1) / 2]);
-         hole = (hole - 1) / 2)
-        heap->entries[hole] = heap->entries[(hole - 1) / 2];
+    while (hole > 0) {
+        int parent = (hole - 1) / EL_HEAP_ARITY;
+        if (!el_heap_precedes(entry, heap->entries[parent]))
+            break;
+        heap->entries[hole] = heap->entries[parent];
+        hole = parent;
+    }
     heap->entries[hole] = entry;
 }
 
 static inline el_heap_entry el_heap_pop(el_heap *heap) {
     el_heap_entry *entries = heap->entries;
     el_heap_entry first = entries[0], last = entries[--heap->count];
-    int hole = 0;
-    for (int child = 1; child < heap->count; hole = child, child = 2 * child + 1) {
-        if (child + 1 < heap->count && el_heap_precedes(entries[child + 1], entries[child]))
-            child++;
-        if (!el_heap_precedes(entries[child], last))
+    int64_t hole = 0;
+    for (int64_t child = 1; child < heap->count; child = EL_HEAP_ARITY * hole + 1) {
+        int64_t best = child, end = el_min(child + EL_HEAP_ARITY, heap->count);
+        while (++child < end)
+            best = el_heap_precedes(entries[child], entries[best]) ? child : best;
+        if (!el_heap_precedes(entries[best], last))
             break;
-        entries[hole] = entries[child];
+        entries[hole] = entries[best];
+        hole = best;
     }
     entries[hole] = last;
     return first;

@@ -4,7 +4,7 @@
 #include "path/exact.h"
 #include "path/search.h"
 
-/* Up to this many operands, exact search takes no longer than the greedy one. */
+/* Up to this many operands, exact search takes about as long as the greedy one. */
 enum {
     ALWAYS_EXACT_OPERANDS = 7
 };
@@ -14,10 +14,12 @@ enum {
     STACK_BYTES = 4096
 };
 
-/* A core does about 20 multiply-adds in one unit of effort, so the default adds about a twentieth
- * to the contraction's time. Both limits are under a second. */
-static const el_budget DEFAULT_BUDGET = {.per_cost = 1.0 / 400, .limit = 2e8};
-static const el_budget OPTIMAL_BUDGET = {.base = 4e8, .limit = 4e8};
+/* A unit of effort takes as long as some 40 multiply-adds of a large step, so the default adds
+ * about a twentieth to the arithmetic's time, and a little to the planning of each step. "Optimal"
+ * always gets about the effort of the largest exact search. The limits are about a second. */
+static const el_budget DEFAULT_BUDGET = {.per_operand = 300, .per_cost = 1.0 / 800, .limit = 2e8};
+static const el_budget OPTIMAL_BUDGET = {
+    .base = 3e7, .per_operand = 1e4, .per_cost = 0.1, .limit = 4e8};
 
 static void order_left_to_right(int operand_count, el_pair *steps) {
     for (int k = 0; k < operand_count - 1; k++)

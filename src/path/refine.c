@@ -14,8 +14,8 @@ enum {
     WIDTH_STEP = 2
 };
 
-/* A patch is replaced only for this relative gain, which is well above rounding error. */
-static const double MIN_GAIN = 1e-9;
+/* A patch is replaced only for this relative gain, which is above rounding error. */
+static const double MIN_GAIN = 1e-12;
 
 /* Steps below this share of the mean step's cost are not worth a search. */
 static const double NEGLIGIBLE_SHARE = 1e-3;
@@ -56,7 +56,9 @@ typedef struct refiner {
 
 static bool affords(const refiner *r, double effort) {
     el_budget budget = r->budget;
-    return r->spent + effort <= fmin(budget.base + budget.per_cost * r->cost, budget.limit);
+    double allowed = budget.base + budget.per_operand * r->tree->graph->operand_count +
+                     budget.per_cost * r->cost;
+    return r->spent + effort <= fmin(allowed, budget.limit);
 }
 
 /* The index of the input to open next, or -1 if all are operands. Inputs are oldest first. */
