@@ -7,8 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* No size in bytes exceeds this, so two of them can be added, and rounded up, without overflow. */
-#define EL_MAX_BYTES (INT64_C(1) << 61)
+/* No size in bytes exceeds this, so dozens of them can be added up without overflow. */
+#define EL_MAX_BYTES (INT64_C(1) << 56)
 
 /* Sets `*product`, and tells whether it is from 0 to `limit`. */
 static inline bool el_multiply_within(int64_t a, int64_t b, int64_t limit, int64_t *product) {

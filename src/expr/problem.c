@@ -59,3 +59,40 @@ int64_t el_problem_elements(const el_problem *problem, int slot) {
     }
     return elements;
 }
+
+unsigned el_problem_in_place_inputs(const el_problem *problem) {
+    const el_operation *operation = &problem->operation;
+    if (operation->kind != EL_PROBLEM_PERMUTE && operation->kind != EL_PROBLEM_ELEMENTWISE)
+        return 0;
+    unsigned inputs = 0;
+    for (int slot = EL_A; slot <= operation->input_count; slot++) {
+        bool same = operation->dtype[slot] == operation->dtype[EL_OUT];
+        for (int i = 0; i < problem->loop_count; i++)
+            same &= problem->loops[i].stride[slot] == problem->loops[i].stride[EL_OUT];
+        inputs |= (unsigned)same << (slot - EL_A);
+    }
+    return inputs;
+}
+
+void el_problem_over_shape(el_problem *problem, const el_layout *output, const el_layout *input) {
+    problem->operation = (el_operation){
+        .kind = input ? EL_PROBLEM_PERMUTE : EL_PROBLEM_SCALE,
+        .input_count = input ? 1 : 0,
+        .compute = el_dtype_compute(output->dtype),
+        .dtype = {output->dtype, input ? input->dtype : EINLOOM_DTYPE_DEFAULT},
+    };
+    problem->loop_count = output->rank;
+    for (int axis = 0; axis < output->rank; axis++)
+        problem->loops[output->rank - 1 - axis] = (el_loop){
+            output->shape[axis], {output->strides[axis], input ? input->strides[axis] : 0}};
+    el_problem_canonicalize(problem);
+}
+
+const char *el_problem_kind_name(el_problem_kind kind) {
+    static const char *const names[] = {
+        [EL_PROBLEM_CONTRACT] = "contract", [EL_PROBLEM_REDUCE] = "reduce",
+        [EL_PROBLEM_PERMUTE] = "permute",   [EL_PROBLEM_ELEMENTWISE] = "elementwise",
+        [EL_PROBLEM_SCALE] = "scale",
+    };
+    return names[kind];
+}

@@ -4,7 +4,7 @@
 #ifndef EL_EXPR_PROBLEM_H
 #define EL_EXPR_PROBLEM_H
 
-#include "base/dtype.h"
+#include "tensor/layout.h"
 
 #include <einloom/primitives.h>
 
@@ -71,5 +71,15 @@ int64_t el_problem_iterations(const el_problem *problem);
 
 /* The product of the extents of the loops that move through the tensor in `slot`. */
 int64_t el_problem_elements(const el_problem *problem, int slot);
+
+/* Bit i: input i may be the very same elements as the output, if they start at one address. */
+unsigned el_problem_in_place_inputs(const el_problem *problem);
+
+/* The canonical problem that copies `input` to `output`, of one shape and type; or, with a NULL
+ * `input`, that scales `output`. The shape must not be empty. */
+void el_problem_over_shape(el_problem *problem, const el_layout *output, const el_layout *input);
+
+/* "contract", "reduce", "permute", "elementwise" or "scale". */
+const char *el_problem_kind_name(el_problem_kind kind);
 
 #endif

@@ -1,0 +1,31 @@
+/* Reading option structs from callers built against older or newer headers. */
+#ifndef EL_BASE_OPTIONS_H
+#define EL_BASE_OPTIONS_H
+
+#include "base/error.h"
+
+#include <string.h>
+
+/* Fields that the caller's struct lacks get their defaults. Those that this library lacks must be
+ * at theirs. `given` may be NULL. */
+static inline einloom_status el_options_read(void *options, size_t size, const void *given,
+                                             size_t given_size) {
+    if (given && given_size == size) {
+        memcpy(options, given, size);
+        return EINLOOM_OK;
+    }
+    /* Copying zeros compiles to vector moves, where memset may become a slow string instruction. */
+    static const char zeros[256];
+    memcpy(options, zeros, size);
+    if (!given)
+        return EINLOOM_OK;
+    memcpy(options, given, given_size < size ? given_size : size);
+    for (size_t i = size; i < given_size; i++) {
+        if (((const char *)given)[i] != 0)
+            return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "an option is set that einloom %s doesn't have",
+                           einloom_version());
+    }
+    return EINLOOM_OK;
+}
+
+#endif

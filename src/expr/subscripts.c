@@ -1,0 +1,129 @@
+/* Turns subscripts into lists of code points. Only syntax is checked here. */
+#include "expr/subscripts.h"
+
+#include "base/error.h"
+#include "base/integers.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    FIRST_WIDE_LABEL = 0xc0,
+    /* Characters shown on each side of a syntax error. */
+    SHOWN_CONTEXT = 40
+};
+
+void el_text_add_code_point(el_text *text, int64_t code_point) {
+    int trailing = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+    int lead = trailing > 0 ? 0xff80 >> trailing : 0;
+    el_text_add(text, "%c", (lead & 0xff) | (int)(code_point >> (6 * trailing)));
+    while (trailing-- > 0)
+        el_text_add(text, "%c", 0x80 | (int)((code_point >> (6 * trailing)) & 0x3f));
+}
+
+/* Moves past one character and gives its code point, or past one byte of bad UTF-8 and gives -1. */
+static int64_t decode(const char **cursor) {
+    static const int64_t least[] = {0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)(*cursor)++;
+    if (bytes[0] < 0x80)
+        return bytes[0];
+    int trailing = (bytes[0] >= 0xc0) + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+    int64_t code_point = bytes[0] & (0x7f >> trailing);
+    for (int i = 1; i <= trailing; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return -1;
+        code_point = code_point << 6 | (bytes[i] & 0x3f);
+    }
+    bool surrogate = code_point >= 0xd800 && code_point < 0xe000;
+    if (trailing == 0 || code_point < least[trailing] || code_point > 0x10ffff || surrogate)
+        return -1;
+    *cursor += trailing;
+    return code_point;
+}
+
+__attribute__((cold)) static einloom_status syntax_error(const char *subscripts, const char *place,
+                                                         const char *cause) {
+    int64_t position = 0;
+    for (const char *cursor = subscripts; cursor < place; position++)
+        decode(&cursor);
+    char shown[8 * SHOWN_CONTEXT + 16] = "";
+    el_text text = {shown, sizeof shown, 0};
+    int64_t first = el_max(0, position - SHOWN_CONTEXT);
+    for (int64_t i = 0; *subscripts && i <= position + SHOWN_CONTEXT; i++) {
+        int64_t code_point = decode(&subscripts);
+        if (i >= first)
+            el_text_add_code_point(&text, code_point < 0 ? '?' : el_max(code_point, ' '));
+    }
+    return EL_FAIL(EINLOOM_ERROR_SYNTAX,
+                   "%s at position %" PRId64 " of the subscripts:\n    %s\n    %*s", cause,
+                   position, shown, (int)(position - first) + 1, "^");
+}
+
+static bool is_space(char c) {
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+/* Reads labels up to the comma, arrow or end that closes a term. */
+static inline einloom_status read_term(const char *subscripts, const char **cursor,
+                                       int64_t **names) {
+    bool has_ellipsis = false;
+    const char *at = *cursor;
+    int64_t *name = *names;
+    for (;;) {
+        while ((unsigned)((*at | 0x20) - 'a') < 26)
+            *name++ = *at++;
+        const char *place = at;
+        if (*at == '\0' || *at == ',' || *at == '-')
+            break;
+        if (is_space(*at)) {
+            at++;
+        } else if (*at == '.') {
+            if (at[1] != '.' || at[2] != '.')
+                return syntax_error(subscripts, at, "a '.' that isn't part of '...'");
+            if (has_ellipsis)
+                return syntax_error(subscripts, at, "a second '...' in one term");
+            has_ellipsis = true;
+            *name++ = EINLOOM_ELLIPSIS;
+            at += 3;
+        } else if ((*name++ = decode(&at)) < FIRST_WIDE_LABEL) {
+            return syntax_error(subscripts, place,
+                                name[-1] < 0 ? "invalid UTF-8"
+                                             : "a character that is not a label (an ASCII letter, "
+                                               "or any from U+00C0 up)");
+        }
+    }
+    *cursor = at;
+    *names = name;
+    return EINLOOM_OK;
+}
+
+einloom_status el_subscripts_read(const char *subscripts, int operand_count, el_arena *arena,
+                                  el_notation *notation) {
+    einloom_list *terms = el_arena_alloc(arena, (int64_t)operand_count + 1, sizeof *terms);
+    int64_t *names = el_arena_alloc(arena, (int64_t)strlen(subscripts), sizeof *names);
+    if (!terms || !names)
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
+    *notation = (el_notation){.operands = terms, .from_text = true};
+    const char *at = subscripts;
+    int64_t term_count = 0;
+    for (;; at++) {
+        const int64_t *first = names;
+        EL_TRY(read_term(subscripts, &at, &names));
+        terms[el_min(term_count++, operand_count)] = (einloom_list){names - first, first};
+        if (*at == '\0')
+            break;
+        if (notation->result)
+            return syntax_error(subscripts, at, *at == ',' ? "a ',' after '->'" : "a second '->'");
+        if (*at == '-' && *++at != '>')
+            return syntax_error(subscripts, at - 1, "a '-' that isn't part of '->'");
+        if (*at == '>')
+            notation->result = &terms[operand_count];
+    }
+    term_count -= notation->result != NULL;
+    if (term_count != operand_count)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                       "the subscripts are for %" PRId64 " operand%s, but %d %s given", term_count,
+                       term_count == 1 ? "" : "s", operand_count,
+                       operand_count == 1 ? "was" : "were");
+    return EINLOOM_OK;
+}

@@ -1,0 +1,78 @@
+/* The public einsum, and plans of it. */
+#include "base/options.h"
+#include "plan/cache.h"
+#include "plan/run.h"
+
+einloom_status einloom_einsum_sized(const char *subscripts, int operand_count,
+                                    einloom_tensor *const *operands, einloom_tensor **result,
+                                    const einloom_options *options, size_t options_size,
+                                    const einloom_run_options *run, size_t run_size) {
+    einloom_options own_options;
+    einloom_run_options own_run;
+    EL_TRY(el_options_read(&own_options, sizeof own_options, options, options_size));
+    EL_TRY(el_options_read(&own_run, sizeof own_run, run, run_size));
+    el_call call = {subscripts, operand_count, operands, .options = &own_options, .run = &own_run};
+    return el_call_run(&call, result);
+}
+
+einloom_status einloom_plan_create_sized(const char *subscripts, int operand_count,
+                                         einloom_tensor *const *operands,
+                                         const einloom_tensor *result,
+                                         const einloom_options *options, size_t options_size,
+                                         einloom_plan **plan) {
+    if (!plan)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the pointer to receive the plan is NULL");
+    einloom_options own;
+    EL_TRY(el_options_read(&own, sizeof own, options, options_size));
+    el_call call = {subscripts, operand_count, operands, (einloom_tensor *)result, .options = &own};
+    EL_TRY(el_call_accept(&call));
+    own.order = EINLOOM_ORDER_C;
+    return el_cached_plan(&call, plan);
+}
+
+/* `operand` is -1 for the result. */
+__attribute__((cold)) static einloom_status report_mismatch(const el_layout *given,
+                                                            const el_layout *planned, int operand) {
+    char name[32];
+    el_text text = {name, sizeof name, 0};
+    if (operand < 0)
+        el_text_add(&text, "the result");
+    else
+        el_text_add(&text, "operand %d", operand);
+    if (given->dtype != planned->dtype)
+        return EL_FAIL(EINLOOM_ERROR_TYPE, "%s is %s, but the plan is for %s", name,
+                       el_dtype_name(given->dtype), el_dtype_name(planned->dtype));
+    bool same_shape = el_layout_same_shape(given, planned);
+    return EL_FAIL(
+        EINLOOM_ERROR_SHAPE, "%s has %s %s, but the plan is for %s", name,
+        same_shape ? "strides" : "shape",
+        el_tuple_format(given->rank, same_shape ? given->strides : given->shape).text,
+        el_tuple_format(planned->rank, same_shape ? planned->strides : planned->shape).text);
+}
+
+static inline einloom_status check_layout(const el_layout *given, const el_layout *planned,
+                                          int operand) {
+    bool same = given->dtype == planned->dtype && el_layout_same_shape(given, planned) &&
+                el_layout_same_strides(given, planned);
+    return same ? EINLOOM_OK : report_mismatch(given, planned, operand);
+}
+
+einloom_status einloom_plan_run_sized(const einloom_plan *plan, int operand_count,
+                                      einloom_tensor *const *operands, einloom_tensor **result,
+                                      const einloom_run_options *run, size_t run_size) {
+    if (!plan || !result)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the %s is NULL",
+                       plan ? "pointer to the result" : "plan");
+    if (operand_count != plan->expression.operand_count)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the plan is for %d operands, not %d",
+                       plan->expression.operand_count, operand_count);
+    einloom_run_options own;
+    EL_TRY(el_options_read(&own, sizeof own, run, run_size));
+    el_call call = {NULL, operand_count, operands, *result, .run = &own};
+    EL_TRY(el_call_check_operands(&call));
+    for (int i = 0; i < operand_count; i++)
+        EL_TRY(check_layout(&operands[i]->layout, &plan->operands[i], i));
+    if (*result)
+        EL_TRY(check_layout(&(*result)->layout, &plan->results[0], -1));
+    return el_plan_run(plan, &call, result);
+}

@@ -1,0 +1,49 @@
+/* A call: what any public operation asks for, in one form. */
+#ifndef EL_PLAN_CALL_H
+#define EL_PLAN_CALL_H
+
+#include "expr/expression.h"
+#include "runtime/runtime.h"
+
+typedef struct {
+    const char *subscripts; /* NULL: the labels are in the options */
+    int operand_count;
+    einloom_tensor *const *operands;
+    einloom_tensor *result; /* NULL: a new one is wanted */
+    const einloom_options *options;
+    const einloom_run_options *run;
+    einloom_binary_op fold;    /* of the labels that the result lacks */
+    const einloom_term *terms; /* one per operand if the call is elementwise, else NULL */
+    einloom_runtime *runtime;  /* set by el_call_accept */
+} el_call;
+
+/* What a call means, once its labels and types are worked out. */
+typedef struct {
+    el_expression expression;
+    einloom_unary_op *functions; /* by operand; applied as it is read */
+    einloom_dtype compute;
+    el_layout result;
+} el_meaning;
+
+/* Checks the pointers and the options, so that the call is safe to read, and finds its runtime. */
+einloom_status el_call_accept(el_call *call);
+
+/* Checks only that there are operands, and that none is NULL. */
+einloom_status el_call_check_operands(const el_call *call);
+
+/* The meaning lives in `arena`, and doesn't refer to the call. */
+einloom_status el_call_resolve(const el_call *call, el_arena *arena, el_meaning *meaning);
+
+/* Finds the result's type and the type to compute in. */
+einloom_status el_call_find_types(const el_call *call, einloom_dtype *result,
+                                  einloom_dtype *compute);
+
+/* Makes canonical a Problem of this call whose loops, types and functions are set, and names its
+ * kind. */
+void el_call_finish_problem(const el_call *call, el_problem *problem);
+
+static inline bool el_algo_is_forced(int algo) {
+    return algo >= EINLOOM_ALGO_GETT && algo <= EINLOOM_ALGO_TTGT;
+}
+
+#endif

@@ -1,0 +1,197 @@
+/* DEFAULT_PATIENT: times the most promising routes on scratch tensors of the Problem's layout. */
+#include "plan/choose.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/integers.h"
+#include "base/pool.h"
+#include "plan/tuning.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    MAX_OFFERS = 128,
+    MAX_ENTRANTS = 8,
+    /* The best of this many runs is steady; the first also warms the caches and wakes threads. */
+    ROUNDS = 5
+};
+
+static const double DEFAULT_BUDGET_SECONDS = 1;
+/* The model isn't wrong by more than this, so slower offers aren't worth timing. */
+static const double WORST_MISJUDGEMENT = 4;
+/* An offer counts as this much slower for each entrant that shares its solver and algorithm. */
+static const double LIKENESS_PENALTY = 1.5;
+/* Noise alone shouldn't overturn the model's pick. */
+static const double CLEAR_WIN = 0.98;
+/* An entrant this far behind after two rounds can't win. */
+static const double HOPELESS = 1.5;
+
+typedef struct {
+    el_choice choice;
+    double predicted, measured;
+    int64_t workspace_bytes;
+} offer;
+
+/* The first `entrant_count` offers are timed, and the very first is the model's pick. */
+typedef struct {
+    const el_task *task;
+    el_route *route;
+    offer offers[MAX_OFFERS];
+    int offer_count, entrant_count;
+    char *tensors[EL_SLOTS];
+    char *workspace;
+} contest;
+
+static bool same_choice(el_choice a, el_choice b) {
+    return a.method == b.method && a.bidder.solver == b.bidder.solver &&
+           a.bidder.variant == b.bidder.variant;
+}
+
+static void add_offer(contest *self) {
+    offer made = {el_choice_of(self->route), self->route->seconds, INFINITY,
+                  self->route->workspace_bytes};
+    const offer *pick = &self->offers[0];
+    if (self->offer_count == 0 ||
+        (self->offer_count < MAX_OFFERS && !same_choice(made.choice, pick->choice) &&
+         made.predicted < WORST_MISJUDGEMENT * pick->predicted))
+        self->offers[self->offer_count++] = made;
+}
+
+static void collect_offers(contest *self, el_method method) {
+    const el_backend *backend = self->task->backend;
+    int64_t limit = self->task->workspace_limit;
+    if (!el_route_lay_out(self->route, self->task->problem, method) ||
+        !el_route_bid_copies(self->route, backend, limit))
+        return;
+    for (int i = 0; i < backend->solver_count; i++) {
+        el_bidder bidder = {backend->solvers[i], 0};
+        for (; bidder.variant < bidder.solver->variant_count; bidder.variant++) {
+            if (el_route_bid_main(self->route, backend, limit, bidder))
+                add_offer(self);
+        }
+    }
+}
+
+static bool is_tgett(el_method method) {
+    return method != EL_METHOD_DIRECT && method != EL_METHOD_TTGT;
+}
+
+static double handicapped_seconds(const contest *self, const offer *next) {
+    double seconds = next->predicted;
+    for (int i = 0; i < self->entrant_count; i++) {
+        el_choice entrant = self->offers[i].choice;
+        if (entrant.bidder.solver == next->choice.bidder.solver &&
+            (entrant.method == next->choice.method ||
+             (is_tgett(entrant.method) && is_tgett(next->choice.method))))
+            seconds *= LIKENESS_PENALTY;
+    }
+    return seconds;
+}
+
+static void select_entrants(contest *self) {
+    offer *offers = self->offers;
+    for (self->entrant_count = 1; self->entrant_count < el_min(self->offer_count, MAX_ENTRANTS);
+         self->entrant_count++) {
+        int best = self->entrant_count;
+        for (int i = best + 1; i < self->offer_count; i++) {
+            if (handicapped_seconds(self, &offers[i]) < handicapped_seconds(self, &offers[best]))
+                best = i;
+        }
+        offer chosen = offers[best];
+        offers[best] = offers[self->entrant_count];
+        offers[self->entrant_count] = chosen;
+    }
+}
+
+/* The tensors and the workspace are zeros in one block. */
+static einloom_status make_scratch(contest *self, el_block *block) {
+    const el_problem *problem = self->task->problem;
+    int64_t origins[EL_SLOTS], bytes = 0, workspace_bytes = 0;
+    for (int slot = 0; slot <= problem->operation.input_count; slot++) {
+        int64_t size = el_dtype_size(problem->operation.dtype[slot]), low = 0, high = size;
+        for (int i = 0; i < problem->loop_count; i++) {
+            int64_t reach = (problem->loops[i].extent - 1) * problem->loops[i].stride[slot] * size;
+            low += el_min(reach, 0);
+            high += el_max(reach, 0);
+        }
+        origins[slot] = bytes - low;
+        bytes += el_align(high - low, EL_WORKSPACE_ALIGNMENT);
+    }
+    for (int i = 0; i < self->entrant_count; i++)
+        workspace_bytes = el_max(workspace_bytes, self->offers[i].workspace_bytes);
+    EL_TRY(el_pool_take_workspace(bytes + workspace_bytes, block));
+    memset(block->data, 0, (size_t)(bytes + workspace_bytes));
+    for (int slot = 0; slot <= problem->operation.input_count; slot++)
+        self->tensors[slot] = (char *)block->data + origins[slot];
+    self->workspace = (char *)block->data + bytes;
+    return EINLOOM_OK;
+}
+
+static einloom_status time_entrant(contest *self, offer *entrant) {
+    const el_route *route = self->route;
+    el_route_from_choice(self->task, entrant->choice, self->route);
+    el_run run = {.alpha = EL_ONE, .workspace = self->workspace + route->copy_bytes};
+    double start = el_seconds_now();
+    for (int i = 0; i < route->stage_count; i++) {
+        const el_stage *stage = &route->stages[i];
+        for (int slot = 0; slot < EL_SLOTS; slot++) {
+            int buffer = stage->buffers[slot];
+            run.data[slot] = buffer < EL_COPY
+                                 ? self->tensors[buffer]
+                                 : self->workspace + route->copy_offsets[buffer - EL_COPY];
+        }
+        EL_TRY(stage->bid.solver->run(stage->bid.candidate.state, &run));
+    }
+    entrant->measured = fmin(entrant->measured, el_seconds_now() - start);
+    return EINLOOM_OK;
+}
+
+static const offer *leader(const contest *self) {
+    const offer *pick = &self->offers[0], *best = pick;
+    for (int i = 1; i < self->entrant_count; i++) {
+        if (self->offers[i].measured < fmin(best->measured, CLEAR_WIN * pick->measured))
+            best = &self->offers[i];
+    }
+    return best;
+}
+
+/* Rounds interleave the entrants, so that a slow spell of the machine hits them all. */
+static einloom_status race(contest *self, double deadline) {
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < self->entrant_count; i++) {
+            offer *entrant = &self->offers[i];
+            double expected = isinf(entrant->measured) ? entrant->predicted : entrant->measured;
+            if (el_seconds_now() + expected < deadline &&
+                (round < 2 || entrant->measured < HOPELESS * leader(self)->measured))
+                EL_TRY(time_entrant(self, entrant));
+        }
+    }
+    return EINLOOM_OK;
+}
+
+einloom_status el_time_routes(const el_task *task, el_route *route) {
+    double budget = task->patient_seconds > 0 ? task->patient_seconds : DEFAULT_BUDGET_SECONDS;
+    double deadline = el_seconds_now() + budget;
+    contest self = {.task = task, .route = route};
+    add_offer(&self);
+    bool contracts = task->problem->operation.kind == EL_PROBLEM_CONTRACT;
+    for (el_method method = 0; method < (contracts ? EL_METHOD_COUNT : 1); method++)
+        collect_offers(&self, method);
+    select_entrants(&self);
+
+    /* A budget that can't time two routes decides nothing, and a larger one may try again. */
+    bool decided = self.entrant_count == 1;
+    if (!decided && self.offers[0].predicted + self.offers[1].predicted < budget) {
+        el_block block;
+        EL_TRY(make_scratch(&self, &block));
+        einloom_status status = race(&self, deadline);
+        el_pool_give(block);
+        EL_TRY(status);
+        decided = !isinf(self.offers[0].measured) && !isinf(self.offers[1].measured);
+    }
+    el_choice choice = decided ? leader(&self)->choice : self.offers[0].choice;
+    el_route_from_choice(task, choice, route);
+    return decided ? el_tuning_remember(task, choice) : EINLOOM_OK;
+}

@@ -1,0 +1,178 @@
+/* Running a plan. An addend is first copied to where the result is computed, and a result that
+ * overlaps something still to be read is computed in a temporary of the same layout. */
+#include "plan/run.h"
+
+#include "backend/bid.h"
+#include "base/error.h"
+
+#include <inttypes.h>
+
+/* A network of tiny tensors runs in less time than a visit to the pool takes. */
+enum {
+    STACK_WORKSPACE_BYTES = 8192
+};
+
+typedef struct {
+    einloom_tensor *const *operands;
+    void *const *results;
+    char *workspace;
+} addresses;
+
+static inline void *locate(const addresses *at, el_place place) {
+    static const int32_t one = 1;
+    if (place.space == EL_IN_WORKSPACE)
+        return at->workspace + place.at;
+    if (place.space == EL_IN_OPERAND)
+        return at->operands[place.at]->data;
+    if (place.space == EL_IN_RESULT)
+        return at->results[place.at];
+    return place.space == EL_IN_ONE ? (void *)&one : NULL;
+}
+
+static einloom_status run_steps(const einloom_plan *plan, const addresses *at,
+                                const el_factors *factors) {
+    el_run run;
+    run.scale = factors->scale;
+    for (const el_step *step = plan->steps; step; step = step->next) {
+        for (int slot = 0; slot < EL_SLOTS; slot++)
+            run.data[slot] = locate(at, step->places[slot]);
+        run.alpha = step->store == EL_STORE_PLAIN ? EL_ONE : factors->alpha;
+        if (step->store == EL_STORE_SCALED)
+            run.beta = factors->beta;
+        else
+            run.beta = step->store == EL_STORE_ADDED ? EL_ONE : EL_ZERO;
+        run.workspace = at->workspace + step->scratch;
+        EL_TRY(step->solver->run(step->state, &run));
+    }
+    return EINLOOM_OK;
+}
+
+/* Between tensors of one shape and type that don't overlap. Not inlined, for its large frame. */
+__attribute__((noinline)) static einloom_status
+copy(const el_backend *backend, const einloom_tensor *to, const einloom_tensor *from) {
+    el_problem problem;
+    el_problem_over_shape(&problem, &to->layout, &from->layout);
+    el_request request = {.backend = backend, .problem = &problem};
+    el_bid bid;
+    if (!el_bid_lowest(NULL, &request, &bid))
+        return EL_FAIL(EINLOOM_ERROR_UNAVAILABLE, "no solver of this runtime copies a tensor");
+    el_run run = {.data = {to->data, from->data}, .alpha = EL_ONE};
+    return bid.solver->run(bid.candidate.state, &run);
+}
+
+static inline bool lacks_data(const einloom_tensor *tensor) {
+    return tensor && !tensor->data && tensor->layout.elements > 0;
+}
+
+static einloom_status check_addend(const einloom_tensor *addend, const el_layout *result) {
+    const el_layout *layout = &addend->layout;
+    if (layout->dtype != result->dtype)
+        return EL_FAIL(EINLOOM_ERROR_TYPE, "the addend is %s, but the result is %s",
+                       el_dtype_name(layout->dtype), el_dtype_name(result->dtype));
+    if (!el_layout_same_shape(layout, result))
+        return EL_FAIL(EINLOOM_ERROR_SHAPE, "the addend has shape %s, but the result has %s",
+                       el_tuple_format(layout->rank, layout->shape).text,
+                       el_tuple_format(result->rank, result->shape).text);
+    return lacks_data(addend) ? EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the addend's data is NULL")
+                              : EINLOOM_OK;
+}
+
+einloom_status el_call_prepare(const el_call *call, const el_layout *result, el_factors *factors) {
+    const einloom_run_options *run = call->run;
+    for (int i = 0; i < call->operand_count; i++) {
+        if (lacks_data(call->operands[i]))
+            return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the data of operand %d is NULL", i);
+    }
+    if (lacks_data(call->result))
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the result's data is NULL");
+    factors->alpha = run->alpha ? el_scalar_read(run->alpha, result->dtype) : EL_ONE;
+    factors->beta = run->beta ? el_scalar_read(run->beta, result->dtype) : EL_ZERO;
+    for (int i = 0; call->terms && i < call->operand_count; i++) {
+        const void *scale = call->terms[i].scale;
+        factors->scale[EL_A + i] = scale ? el_scalar_read(scale, result->dtype) : EL_ONE;
+    }
+    if (run->addend)
+        return check_addend(run->addend, result);
+    if (!call->result && run->beta && !el_scalar_is(factors->beta, 0))
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                       "beta isn't 0, but there is no result or addend for it to scale");
+    return EINLOOM_OK;
+}
+
+bool el_call_result_overlaps(const el_call *call, unsigned in_place) {
+    for (int i = 0; i < call->operand_count; i++, in_place >>= 1) {
+        const einloom_tensor *operand = call->operands[i];
+        if (el_tensors_may_overlap(operand, call->result) &&
+            !((in_place & 1) && operand->data == call->result->data))
+            return true;
+    }
+    return false;
+}
+
+/* The tensor that beta scales, or NULL if beta is 0. */
+static const einloom_tensor *find_addend(const el_call *call, const el_factors *factors) {
+    const einloom_tensor *addend = call->run->addend, *result = call->result;
+    if (el_scalar_is(factors->beta, 0))
+        return NULL;
+    bool is_result = !addend || (result && addend->data == result->data &&
+                                 el_layout_same_strides(&addend->layout, &result->layout));
+    return is_result ? result : addend;
+}
+
+static bool needs_temporary(const einloom_plan *plan, const el_call *call,
+                            const einloom_tensor *addend) {
+    if (!addend || addend == call->result)
+        return el_call_result_overlaps(call, plan->in_place);
+    return el_tensors_may_overlap(addend, call->result) || el_call_result_overlaps(call, 0);
+}
+
+static einloom_status compute(const einloom_plan *plan, const el_call *call,
+                              const el_factors *factors, char *workspace, einloom_tensor **result) {
+    const el_backend *backend = plan->runtime->backend;
+    const einloom_tensor *addend = find_addend(call, factors);
+    einloom_tensor *target = call->result;
+    if (!target || needs_temporary(plan, call, addend))
+        EL_TRY(el_tensor_allocate(&plan->results[0], &target));
+    einloom_status status = EINLOOM_OK;
+    if (addend && addend != target && target->layout.elements > 0)
+        status = copy(backend, target, addend);
+    addresses at = {call->operands, &target->data,
+                    el_align_pointer(workspace, EL_WORKSPACE_ALIGNMENT)};
+    if (status == EINLOOM_OK)
+        status = run_steps(plan, &at, factors);
+    if (status == EINLOOM_OK && !call->result) {
+        *result = target;
+        return EINLOOM_OK;
+    }
+    if (target != call->result) {
+        if (status == EINLOOM_OK)
+            status = copy(backend, call->result, target);
+        einloom_tensor_release(target);
+    }
+    if (call->result)
+        el_tensor_mark_written(call->result);
+    return status;
+}
+
+einloom_status el_plan_run(const einloom_plan *plan, const el_call *call, einloom_tensor **result) {
+    el_factors factors;
+    EL_TRY(el_call_prepare(call, &plan->results[0], &factors));
+    const einloom_run_options *run = call->run;
+    if (run->workspace) {
+        if (run->workspace_bytes < plan->workspace_bytes)
+            return EL_FAIL_MEMORY(plan->workspace_bytes,
+                                  "the workspace has %" PRId64 " bytes, but %" PRId64 " are needed",
+                                  run->workspace_bytes, plan->workspace_bytes);
+        return compute(plan, call, &factors, run->workspace, result);
+    }
+    if (plan->workspace_bytes <= STACK_WORKSPACE_BYTES) {
+        char workspace[STACK_WORKSPACE_BYTES];
+        return compute(plan, call, &factors, workspace, result);
+    }
+    /* The pool's blocks need no room for alignment. */
+    el_block block;
+    EL_TRY(el_pool_take_workspace(plan->workspace_bytes - EL_WORKSPACE_ALIGNMENT, &block));
+    einloom_status status = compute(plan, call, &factors, block.data, result);
+    el_pool_give(block);
+    return status;
+}

@@ -1,0 +1,181 @@
+/* From values to steps: builds a Problem, has its route chosen, and appends the route's stages. */
+#include "plan/builder.h"
+
+#include "base/error.h"
+#include "base/integers.h"
+#include "plan/choose.h"
+
+#include <string.h>
+
+einloom_status el_value_of_tensor(el_builder *builder, el_axes axes, const el_layout *layout,
+                                  el_place place, el_value *value) {
+    *value = (el_value){
+        .axes.labels = el_arena_alloc(&builder->scratch, axes.rank, sizeof(int)),
+        .strides = el_arena_alloc(&builder->scratch, axes.rank, sizeof(int64_t)),
+        .shown = axes,
+        .elements = 1,
+        .dtype = layout->dtype,
+        .place = place,
+    };
+    if (!value->axes.labels || !value->strides)
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
+    for (int axis = 0; axis < axes.rank; axis++) {
+        if (layout->shape[axis] <= 1)
+            continue;
+        int at = el_axes_find(value->axes, axes.labels[axis]);
+        if (at < 0) {
+            at = value->axes.rank++;
+            value->axes.labels[at] = axes.labels[axis];
+            value->strides[at] = 0;
+            value->elements *= layout->shape[axis];
+        }
+        value->strides[at] += layout->strides[axis];
+    }
+    return EINLOOM_OK;
+}
+
+/* One step's tensors, by slot. */
+typedef struct {
+    const el_value *values[EL_SLOTS];
+    int input_count;
+} step_tensors;
+
+static einloom_status make_problem(const el_builder *builder, const step_tensors *tensors,
+                                   el_problem *problem) {
+    int labels[EL_MAX_LOOPS];
+    el_axes loops = {0, labels};
+    int64_t iterations = 1;
+    problem->operation = (el_operation){.input_count = tensors->input_count};
+    for (int slot = 0; slot <= tensors->input_count; slot++) {
+        const el_value *value = tensors->values[slot];
+        problem->operation.dtype[slot] = value->dtype;
+        problem->operation.function[slot] = value->function;
+        for (int axis = 0; axis < value->axes.rank; axis++) {
+            int label = value->axes.labels[axis], at = el_axes_find(loops, label);
+            if (at < 0) {
+                int64_t extent = el_extent_of(builder, label);
+                if (!el_multiply_within(iterations, extent, EL_MAX_ITERATIONS, &iterations))
+                    return EL_FAIL(EINLOOM_ERROR_LIMIT, "a step would take over 2^62 iterations");
+                labels[at = loops.rank++] = label;
+                problem->loops[at] = (el_loop){.extent = extent};
+            }
+            problem->loops[at].stride[slot] = value->strides[axis];
+        }
+    }
+    problem->loop_count = loops.rank;
+    const el_value *out = tensors->values[EL_OUT];
+    problem->operation.compute =
+        out->place.space == EL_IN_RESULT ? builder->meaning.compute : out->dtype;
+    el_call_finish_problem(builder->call, problem);
+    return EINLOOM_OK;
+}
+
+static double count_flops(const el_problem *problem) {
+    const el_operation *operation = &problem->operation;
+    double iterations = (double)el_problem_iterations(problem);
+    int parts = 1 + el_dtype_is_complex(operation->dtype[EL_A]);
+    if (operation->kind == EL_PROBLEM_CONTRACT)
+        return iterations * 2 * parts * (1 + el_dtype_is_complex(operation->dtype[EL_B]));
+    if (operation->kind == EL_PROBLEM_REDUCE)
+        return iterations * parts;
+    return iterations * parts * (double)el_max(0, operation->input_count - 1);
+}
+
+static const char *algorithm_name(const el_route *route) {
+    el_problem_kind kind = route->stages[route->main_stage].problem.operation.kind;
+    if (route->method == EL_METHOD_DIRECT)
+        return kind == EL_PROBLEM_CONTRACT ? "GETT" : el_problem_kind_name(kind);
+    return route->method == EL_METHOD_TTGT ? "TTGT" : "TGETT";
+}
+
+static void fill_report(const step_tensors *tensors, const el_route *route, const el_stage *stage,
+                        el_step_report *report) {
+    *report = (el_step_report){
+        .input_count = tensors->input_count,
+        .algorithm = algorithm_name(route),
+        .role = stage->role,
+        .flops = count_flops(&stage->problem),
+        .seconds = stage->bid.candidate.seconds,
+        .workspace_bytes = route->copy_bytes + stage->bid.candidate.workspace_bytes,
+    };
+    for (int slot = 0; slot <= tensors->input_count; slot++)
+        report->axes[slot] = tensors->values[slot]->shown;
+    for (int slot = 0; slot <= stage->problem.operation.input_count; slot++)
+        report->bytes += (double)el_problem_elements(&stage->problem, slot) *
+                         el_dtype_size(stage->problem.operation.dtype[slot]);
+}
+
+static einloom_status append_route(el_builder *builder, const step_tensors *tensors,
+                                   const el_route *route, el_store store) {
+    int64_t base = el_workspace_borrow(&builder->workspace, route->workspace_bytes);
+    el_place places[EL_BUFFERS];
+    for (int slot = 0; slot <= tensors->input_count; slot++) {
+        places[slot] = tensors->values[slot]->place;
+        places[EL_COPY + slot] = (el_place){EL_IN_WORKSPACE, base + route->copy_offsets[slot]};
+    }
+    for (int i = 0; i < route->stage_count; i++) {
+        const el_stage *stage = &route->stages[i];
+        size_t state_bytes = stage->bid.candidate.state_bytes;
+        el_step *step = el_arena_alloc(&builder->plan->arena, 1, sizeof *step + state_bytes);
+        if (!step)
+            return EINLOOM_ERROR_OUT_OF_MEMORY;
+        *step = (el_step){.solver = stage->bid.solver,
+                          .scratch = base + route->copy_bytes,
+                          .store = i == route->stage_count - 1 ? store : EL_STORE_PLAIN};
+        for (int slot = 0; slot <= stage->problem.operation.input_count; slot++)
+            step->places[slot] = places[stage->buffers[slot]];
+        fill_report(tensors, route, stage, &step->report);
+        memcpy(step->state, stage->bid.candidate.state, state_bytes);
+        *builder->last_link = step;
+        builder->last_link = &step->next;
+    }
+    return EINLOOM_OK;
+}
+
+static int64_t room_for_step(const el_builder *builder) {
+    int64_t limit = builder->call->options->memory_limit;
+    return limit == 0 || limit > EL_MAX_BYTES
+               ? INT64_MAX
+               : el_workspace_room(&builder->workspace, limit - EL_WORKSPACE_ALIGNMENT);
+}
+
+einloom_status el_add_steps(el_builder *builder, const el_value *out, const el_value *inputs,
+                            int input_count, el_store store) {
+    step_tensors tensors = {{out}, input_count};
+    for (int i = 0; i < input_count; i++)
+        tensors.values[EL_A + i] = &inputs[i];
+    el_problem problem;
+    EL_TRY(make_problem(builder, &tensors, &problem));
+    const el_call *call = builder->call;
+    if (!builder->plan->steps && store == EL_STORE_SCALED)
+        builder->plan->in_place = el_problem_in_place_inputs(&problem);
+    el_task task = {call->runtime->backend, &problem, call->options->algo, room_for_step(builder),
+                    call->options->patient_seconds};
+    el_route route;
+    EL_TRY(el_choose_route(&task, &route));
+    return append_route(builder, &tensors, &route, store);
+}
+
+einloom_status el_add_scaling(el_builder *builder) {
+    const el_layout *layout = &builder->meaning.result;
+    el_problem problem;
+    el_problem_over_shape(&problem, layout, NULL);
+    el_value result = {.shown = builder->meaning.expression.result, .place = {EL_IN_RESULT, 0}};
+    step_tensors tensors = {{&result}, 0};
+    el_task task = {builder->call->runtime->backend, &problem, 0, room_for_step(builder), 0};
+    el_route route;
+    EL_TRY(el_choose_route(&task, &route));
+    return append_route(builder, &tensors, &route, EL_STORE_SCALED);
+}
+
+einloom_status el_add_final_steps(el_builder *builder, const el_value *inputs, int input_count) {
+    const el_meaning *meaning = &builder->meaning;
+    el_value result;
+    EL_TRY(el_value_of_tensor(builder, meaning->expression.result, &meaning->result,
+                              (el_place){EL_IN_RESULT, 0}, &result));
+    bool diagonal = meaning->expression.result_has_diagonal;
+    if (diagonal)
+        EL_TRY(el_add_scaling(builder));
+    return el_add_steps(builder, &result, inputs, input_count,
+                        diagonal ? EL_STORE_ADDED : EL_STORE_SCALED);
+}

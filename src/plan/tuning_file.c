@@ -1,0 +1,109 @@
+/* Reading and writing tuning files. docs/tuning.md gives the format. */
+#include "plan/tuning.h"
+
+#include "base/alloc.h"
+#include "base/error.h"
+
+#include <einloom/cache.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char FORMAT_NAME[] = "einloom-tuning";
+
+enum {
+    FORMAT_VERSION = 1
+};
+
+static einloom_status io_error(const char *action, const char *path) {
+    return EL_FAIL(EINLOOM_ERROR_IO, "can't %s the tuning file %s: %s", action, path,
+                   strerror(errno));
+}
+
+/* Closes the file. The content is on the disk before the file gets its name. */
+static bool write_document(FILE *file, const json_t *document) {
+    bool written = json_dumpf(document, file, JSON_INDENT(1)) == 0 && fputc('\n', file) != EOF &&
+                   fflush(file) == 0 && fsync(fileno(file)) == 0;
+    return fclose(file) == 0 && written;
+}
+
+static einloom_status replace_file(const char *path, const json_t *document) {
+    static atomic_uint saves;
+    /* A link stays a link, and its target is replaced. */
+    char resolved[PATH_MAX], temporary[PATH_MAX + 64];
+    const char *target = realpath(path, resolved) ? resolved : path;
+    struct stat old;
+    bool exists = stat(target, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode))
+        return EL_FAIL(EINLOOM_ERROR_IO, "can't write the tuning file %s: it is not a regular file",
+                       path);
+    snprintf(temporary, sizeof temporary, "%s.%ld.%u.tmp", target, (long)getpid(), saves++);
+    FILE *file = fopen(temporary, "wxe");
+    if (!file)
+        return io_error("write", path);
+    if (exists)
+        fchmod(fileno(file), old.st_mode & 0777);
+    if (write_document(file, document) && rename(temporary, target) == 0)
+        return EINLOOM_OK;
+    einloom_status status = io_error("write", path);
+    remove(temporary);
+    return status;
+}
+
+einloom_status einloom_tuning_save(const char *path) {
+    if (!path)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the path of the tuning file is NULL");
+    json_t *document = json_pack("{s:s, s:i, s:o}", "format", FORMAT_NAME, "version",
+                                 FORMAT_VERSION, "choices", el_tuning_export());
+    if (!document)
+        return el_tuning_out_of_memory();
+    einloom_status status = replace_file(path, document);
+    json_decref(document);
+    return status;
+}
+
+static einloom_status import_document(json_t *document, const char *path) {
+    const char *format = json_string_value(json_object_get(document, "format"));
+    if (!format || strcmp(format, FORMAT_NAME) != 0)
+        return EL_FAIL(EINLOOM_ERROR_FORMAT, "%s is not a tuning file: \"format\" must be \"%s\"",
+                       path, FORMAT_NAME);
+    json_int_t version = json_integer_value(json_object_get(document, "version"));
+    if (version < 1)
+        return EL_FAIL(EINLOOM_ERROR_FORMAT, "%s: \"version\" must be a whole number above 0",
+                       path);
+    if (version > FORMAT_VERSION)
+        return EL_FAIL(EINLOOM_ERROR_FORMAT,
+                       "%s has version %" JSON_INTEGER_FORMAT ", but this release reads up to %d",
+                       path, version, FORMAT_VERSION);
+    json_t *entries = json_object_get(document, "choices");
+    if (!json_is_array(entries))
+        return EL_FAIL(EINLOOM_ERROR_FORMAT, "%s: \"choices\" must be an array", path);
+    return el_tuning_import(entries, path);
+}
+
+einloom_status einloom_tuning_load(const char *path) {
+    if (!path)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the path of the tuning file is NULL");
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return io_error("read", path);
+    json_error_t error;
+    json_t *document = json_loadf(file, JSON_REJECT_DUPLICATES, &error);
+    einloom_status status;
+    if (ferror(file))
+        status = io_error("read", path);
+    else if (!document)
+        status =
+            EL_FAIL(EINLOOM_ERROR_FORMAT,
+                    "%s is not JSON in UTF-8 without a byte order mark: line %d, column %d: %s",
+                    path, error.line, error.column, error.text);
+    else
+        status = import_document(document, path);
+    fclose(file);
+    json_decref(document);
+    return status;
+}

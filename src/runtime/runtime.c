@@ -1,0 +1,91 @@
+/* Making runtimes. This is the one place that names the back ends. */
+#include "runtime/runtime.h"
+
+#include "base/alloc.h"
+#include "base/hash.h"
+#include "base/options.h"
+#include "base/threads.h"
+#include "runtime/environment.h"
+
+static const char *const KIND_NAMES[] = {
+    [EINLOOM_RUNTIME_CPU] = "cpu",
+    [EINLOOM_RUNTIME_CUDA] = "cuda",
+    [EINLOOM_RUNTIME_ROCM] = "rocm",
+};
+
+static uint64_t fingerprint(const el_backend *backend, uint64_t seed) {
+    uint64_t hash = XXH64(backend->hardware, strlen(backend->hardware), seed);
+    hash = XXH64(&backend->threads, sizeof backend->threads, hash);
+    return XXH64(backend->solvers, (size_t)backend->solver_count * sizeof(el_solver *), hash);
+}
+
+einloom_status el_runtime_create_cpu(const el_cpu_config *config, einloom_runtime **runtime) {
+    einloom_runtime *made = el_alloc_zeroed(1, sizeof *made);
+    if (!made)
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
+    atomic_init(&made->references, 1);
+    el_cpu_backend_init(&made->cpu, config);
+    made->backend = &made->cpu.backend;
+    made->fingerprint = fingerprint(made->backend, XXH64(&config->caches, sizeof(el_caches), 0));
+    *runtime = made;
+    return EINLOOM_OK;
+}
+
+static einloom_status create_cpu(const einloom_runtime_options *options,
+                                 einloom_runtime **runtime) {
+    if (options->device != 0)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the cpu runtime has only device 0, not %d",
+                       options->device);
+    el_cpu_config config = {.threads = options->threads};
+    if (config.threads == 0)
+        EL_TRY(el_environment_threads(&config.threads));
+    EL_TRY(el_environment_isa(&config.isa));
+    return el_runtime_create_cpu(&config, runtime);
+}
+
+einloom_status einloom_runtime_create_sized(einloom_runtime_kind kind,
+                                            const einloom_runtime_options *options,
+                                            size_t options_size, einloom_runtime **runtime) {
+    einloom_runtime_options own;
+    EL_TRY(el_options_read(&own, sizeof own, options, options_size));
+    if (!runtime)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the pointer to receive the runtime is NULL");
+    if ((size_t)kind >= sizeof KIND_NAMES / sizeof *KIND_NAMES)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "%d is not a kind of runtime", (int)kind);
+    if (own.threads < 0 || own.threads > EL_MAX_THREADS)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                       "threads is %d; it must be from 1 to %d, or 0 for the default", own.threads,
+                       EL_MAX_THREADS);
+    if (kind != EINLOOM_RUNTIME_CPU)
+        return EL_FAIL(EINLOOM_ERROR_UNAVAILABLE,
+                       "the %s runtime is unavailable: this build has no back end for it",
+                       KIND_NAMES[kind]);
+    return create_cpu(&own, runtime);
+}
+
+einloom_runtime *einloom_runtime_retain(einloom_runtime *runtime) {
+    if (runtime)
+        el_reference_add(&runtime->references);
+    return runtime;
+}
+
+void einloom_runtime_release(einloom_runtime *runtime) {
+    if (runtime && el_reference_drop(&runtime->references))
+        el_free(runtime);
+}
+
+einloom_runtime_kind einloom_runtime_get_kind(const einloom_runtime *runtime) {
+    return runtime->device.kind;
+}
+
+const char *einloom_runtime_name(const einloom_runtime *runtime) {
+    return KIND_NAMES[runtime->device.kind];
+}
+
+int einloom_runtime_threads(const einloom_runtime *runtime) {
+    return runtime->backend->threads;
+}
+
+const char *einloom_runtime_isa(const einloom_runtime *runtime) {
+    return runtime->backend->isa;
+}

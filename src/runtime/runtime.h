@@ -1,0 +1,24 @@
+/* A runtime context: a back end, and the device that it runs on. It never changes once made. */
+#ifndef EL_RUNTIME_RUNTIME_H
+#define EL_RUNTIME_RUNTIME_H
+
+#include "cpu/cpu.h"
+#include "tensor/tensor.h"
+
+struct einloom_runtime {
+    el_references references;
+    el_device device;
+    const el_backend *backend;
+    /* A hash of all that bids depend on. Runtimes that agree in it can share plans. */
+    uint64_t fingerprint;
+    el_cpu_backend cpu;
+};
+
+/* Takes its settings from `config` alone, and none from the environment. */
+einloom_status el_runtime_create_cpu(const el_cpu_config *config, einloom_runtime **runtime);
+
+/* The default runtime, with no new reference. It lives until this thread next asks for it or
+ * releases a guard. */
+einloom_status el_runtime_borrow_default(einloom_runtime **runtime);
+
+#endif

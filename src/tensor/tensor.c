@@ -1,0 +1,141 @@
+/* Making and freeing tensors. A handle is one allocation, which holds small storage too. */
+#include "tensor/tensor.h"
+
+#include "base/alloc.h"
+#include "base/error.h"
+
+/* From about here malloc gives freed memory back to the system, and the pool is the faster. */
+enum {
+    POOLED_BYTES = 64 << 10
+};
+
+static einloom_tensor *new_handle(const el_layout *layout, int64_t extra_bytes) {
+    int rank = layout->rank;
+    einloom_tensor *tensor = el_alloc_aligned(
+        (int64_t)(sizeof *tensor + 2 * sizeof(int64_t) * (size_t)rank) + extra_bytes, 1);
+    if (!tensor)
+        return NULL;
+    int64_t *shape = tensor->shape_and_strides, *strides = shape + rank;
+    for (int axis = 0; axis < rank; axis++) {
+        shape[axis] = layout->shape[axis];
+        strides[axis] = layout->strides[axis];
+    }
+    atomic_init(&tensor->references, 1);
+    atomic_init(&tensor->version, 0);
+    tensor->layout = (el_layout){layout->dtype,    rank,        shape,       strides,
+                                 layout->elements, layout->low, layout->high};
+    tensor->device = (el_device){EINLOOM_RUNTIME_CPU, 0};
+    tensor->owner = tensor;
+    tensor->block = (el_block){NULL, 0};
+    tensor->derivative = NULL;
+    return tensor;
+}
+
+einloom_status el_tensor_allocate(const el_layout *layout, einloom_tensor **tensor) {
+    el_block block = {NULL, 0};
+    int64_t bytes = layout->high - layout->low;
+    if (bytes >= POOLED_BYTES)
+        EL_TRY(el_pool_take_storage(bytes, &block));
+    einloom_tensor *made = new_handle(layout, block.data ? 0 : bytes + EL_BLOCK_ALIGNMENT);
+    if (!made) {
+        el_pool_give(block);
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
+    }
+    void *after_handle = made->shape_and_strides + 2 * (size_t)layout->rank;
+    char *storage = block.data ? block.data : el_align_pointer(after_handle, EL_BLOCK_ALIGNMENT);
+    made->block = block;
+    made->data = storage - layout->low;
+    *tensor = made;
+    return EINLOOM_OK;
+}
+
+einloom_status el_tensor_alias(einloom_tensor *base, const el_layout *layout,
+                               einloom_tensor **tensor) {
+    einloom_tensor *made = new_handle(layout, 0);
+    if (!made)
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
+    made->data = base->data;
+    made->device = base->device;
+    made->owner = einloom_tensor_retain(base->owner);
+    *tensor = made;
+    return EINLOOM_OK;
+}
+
+static inline einloom_status check_arguments(const el_layout *layout, einloom_tensor **tensor) {
+    if (!tensor)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the pointer to receive the tensor is NULL");
+    if (!el_dtype_is_valid(layout->dtype))
+        return EL_FAIL(EINLOOM_ERROR_TYPE, "%d is not an element type", (int)layout->dtype);
+    if (layout->rank < 0)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the rank %d is negative", layout->rank);
+    if (layout->rank > EINLOOM_MAX_RANK)
+        return EL_FAIL(EINLOOM_ERROR_LIMIT, "the rank %d is above the limit of %d", layout->rank,
+                       EINLOOM_MAX_RANK);
+    if (layout->rank > 0 && !layout->shape)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the shape of a tensor of rank %d is NULL",
+                       layout->rank);
+    return EINLOOM_OK;
+}
+
+einloom_status einloom_tensor_view(void *data, einloom_dtype dtype, int rank, const int64_t *shape,
+                                   const int64_t *strides, einloom_tensor **tensor) {
+    el_layout layout = {.dtype = dtype, .rank = rank, .shape = shape, .strides = strides};
+    int64_t dense[EINLOOM_MAX_RANK];
+    EL_TRY(check_arguments(&layout, tensor));
+    EL_TRY(strides ? el_layout_measure(&layout) : el_layout_make_dense(&layout, false, dense));
+    int alignment = el_dtype_size(el_dtype_real(dtype));
+    if (((uintptr_t)data & (uintptr_t)(alignment - 1)) != 0 && layout.elements > 0)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "%s data at %p isn't aligned to %d bytes",
+                       el_dtype_name(dtype), data, alignment);
+    einloom_tensor *made = new_handle(&layout, 0);
+    if (!made)
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
+    made->data = data;
+    *tensor = made;
+    return EINLOOM_OK;
+}
+
+einloom_status einloom_tensor_create(einloom_dtype dtype, int rank, const int64_t *shape,
+                                     einloom_tensor **tensor) {
+    el_layout layout = {.dtype = dtype, .rank = rank, .shape = shape};
+    int64_t strides[EINLOOM_MAX_RANK];
+    EL_TRY(check_arguments(&layout, tensor));
+    EL_TRY(el_layout_make_dense(&layout, false, strides));
+    return el_tensor_allocate(&layout, tensor);
+}
+
+einloom_tensor *einloom_tensor_retain(einloom_tensor *tensor) {
+    if (tensor)
+        el_reference_add(&tensor->references);
+    return tensor;
+}
+
+void einloom_tensor_release(einloom_tensor *tensor) {
+    while (tensor && el_reference_drop(&tensor->references)) {
+        einloom_tensor *owner = tensor->owner == tensor ? NULL : tensor->owner;
+        if (tensor->block.data)
+            el_pool_give(tensor->block);
+        el_free(tensor);
+        tensor = owner;
+    }
+}
+
+void *einloom_tensor_data(const einloom_tensor *tensor) {
+    return tensor->data;
+}
+
+einloom_dtype einloom_tensor_dtype(const einloom_tensor *tensor) {
+    return tensor->layout.dtype;
+}
+
+int einloom_tensor_rank(const einloom_tensor *tensor) {
+    return tensor->layout.rank;
+}
+
+const int64_t *einloom_tensor_shape(const einloom_tensor *tensor) {
+    return tensor->layout.shape;
+}
+
+const int64_t *einloom_tensor_strides(const einloom_tensor *tensor) {
+    return tensor->layout.strides;
+}

@@ -1,0 +1,54 @@
+/* The tensor handle. Its layout has been measured and never changes. */
+#ifndef EL_TENSOR_TENSOR_H
+#define EL_TENSOR_TENSOR_H
+
+#include "base/pool.h"
+#include "base/references.h"
+#include "tensor/layout.h"
+
+#include <einloom/runtime.h>
+
+/* Whose memory a tensor is in. All zero is the host's. */
+typedef struct {
+    einloom_runtime_kind kind;
+    int index;
+} el_device;
+
+struct einloom_tensor {
+    el_references references;
+    void *data;
+    el_layout layout;
+    el_device device;
+    /* The tensor that stands for the storage: this one, or one that it holds a reference to. */
+    einloom_tensor *owner;
+    /* In the owner: changes whenever the library writes to the storage. */
+    atomic_ulong version;
+    /* In the owner: the storage, unless it is the caller's or part of this allocation. */
+    el_block block;
+    /* Derivative state; NULL while the tensor isn't tracked. */
+    void *derivative;
+    int64_t shape_and_strides[];
+};
+
+/* Allocates storage for a measured layout. */
+einloom_status el_tensor_allocate(const el_layout *layout, einloom_tensor **tensor);
+
+/* Another layout over the storage of `base`, with the same first element. */
+einloom_status el_tensor_alias(einloom_tensor *base, const el_layout *layout,
+                               einloom_tensor **tensor);
+
+/* Threads that write to one storage at once may share an increment, but it still changes. */
+static inline void el_tensor_mark_written(einloom_tensor *tensor) {
+    atomic_ulong *version = &tensor->owner->version;
+    atomic_store_explicit(version, atomic_load_explicit(version, memory_order_relaxed) + 1,
+                          memory_order_relaxed);
+}
+
+/* Whether the two ranges of addresses meet, even if the elements themselves interleave. */
+static inline bool el_tensors_may_overlap(const einloom_tensor *a, const einloom_tensor *b) {
+    int64_t distance = (int64_t)((uintptr_t)b->data - (uintptr_t)a->data);
+    return distance < a->layout.high - b->layout.low && distance > a->layout.low - b->layout.high &&
+           a->layout.elements > 0 && b->layout.elements > 0;
+}
+
+#endif
