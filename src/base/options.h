@@ -22,7 +22,8 @@ static inline einloom_status el_options_read(void *options, size_t size, const v
     memcpy(options, given, given_size < size ? given_size : size);
     for (size_t i = size; i < given_size; i++) {
         if (((const char *)given)[i] != 0)
-            return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "an option is set that einloom %s doesn't have",
+            return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                           "an option is set that version %s of the library doesn't have",
                            einloom_version());
     }
     return EINLOOM_OK;

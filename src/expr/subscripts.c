@@ -59,6 +59,20 @@ __attribute__((cold)) static einloom_status syntax_error(const char *subscripts,
                    position, shown, (int)(position - first) + 1, "^");
 }
 
+__attribute__((cold)) static einloom_status bad_character(const char *subscripts, const char *place,
+                                                          int64_t code_point) {
+    if (code_point < 0)
+        return syntax_error(subscripts, place, "invalid UTF-8");
+    char cause[96];
+    el_text text = {cause, sizeof cause, 0};
+    if (code_point > ' ' && code_point <= '~')
+        el_text_add(&text, "'%c'", (int)code_point);
+    else
+        el_text_add(&text, "U+%04X", (unsigned)code_point);
+    el_text_add(&text, ", which is no label (an ASCII letter, or from U+00C0 up),");
+    return syntax_error(subscripts, place, cause);
+}
+
 static bool is_space(char c) {
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
@@ -86,10 +100,7 @@ static inline einloom_status read_term(const char *subscripts, const char **curs
             *name++ = EINLOOM_ELLIPSIS;
             at += 3;
         } else if ((*name++ = decode(&at)) < FIRST_WIDE_LABEL) {
-            return syntax_error(subscripts, place,
-                                name[-1] < 0 ? "invalid UTF-8"
-                                             : "a character that is not a label (an ASCII letter, "
-                                               "or any from U+00C0 up)");
+            return bad_character(subscripts, place, name[-1]);
         }
     }
     *cursor = at;

@@ -3,13 +3,13 @@
 #include "plan/cache.h"
 
 #include "base/error.h"
-#include "base/hash.h"
 #include "base/locks.h"
 #include "plan/tuning.h"
 
 #include <einloom/cache.h>
 #include <string.h>
 #include <sys/queue.h>
+#include <xxhash.h>
 
 enum {
     DEFAULT_LIMIT = 16 << 20,

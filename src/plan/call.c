@@ -60,7 +60,8 @@ static einloom_status check_algo(const el_call *call) {
 
 static einloom_status check_settings(const einloom_options *options) {
     if (options->dtype != EINLOOM_DTYPE_DEFAULT && !el_dtype_is_valid(options->dtype))
-        return EL_FAIL(EINLOOM_ERROR_TYPE, "%d is not an element type", (int)options->dtype);
+        return EL_FAIL(EINLOOM_ERROR_TYPE, "the dtype %d is not an element type",
+                       (int)options->dtype);
     if ((unsigned)options->order > EINLOOM_ORDER_KEEP)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "%d is not a memory order", (int)options->order);
     if ((unsigned)options->optimize > EINLOOM_OPTIMIZE_OPTIMAL)
@@ -159,7 +160,11 @@ static einloom_status lay_out_result(const el_call *call, el_arena *arena, el_me
     meaning->result.shape = shape;
     if (call->result)
         return adopt_layout(&call->result->layout, &meaning->result, shape + axes.rank);
-    return el_layout_make_dense(&meaning->result, wants_fortran_order(call), shape + axes.rank);
+    if (el_layout_make_dense(&meaning->result, wants_fortran_order(call), shape + axes.rank) !=
+        EINLOOM_OK)
+        return EL_FAIL(EINLOOM_ERROR_LIMIT, "the result, of shape %s, would take over 2^56 bytes",
+                       el_tuple_format(axes.rank, shape).text);
+    return EINLOOM_OK;
 }
 
 einloom_status el_call_resolve(const el_call *call, el_arena *arena, el_meaning *meaning) {

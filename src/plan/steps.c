@@ -147,7 +147,7 @@ einloom_status el_add_steps(el_builder *builder, const el_value *out, const el_v
     el_problem problem;
     EL_TRY(make_problem(builder, &tensors, &problem));
     const el_call *call = builder->call;
-    if (!builder->plan->steps && store == EL_STORE_SCALED)
+    if (store == EL_STORE_SCALED && !builder->plan->steps)
         builder->plan->in_place = el_problem_in_place_inputs(&problem);
     el_task task = {call->runtime->backend, &problem, call->options->algo, room_for_step(builder),
                     call->options->patient_seconds};
@@ -156,16 +156,39 @@ einloom_status el_add_steps(el_builder *builder, const el_value *out, const el_v
     return append_route(builder, &tensors, &route, store);
 }
 
-einloom_status el_add_scaling(el_builder *builder) {
-    const el_layout *layout = &builder->meaning.result;
-    el_problem problem;
-    el_problem_over_shape(&problem, layout, NULL);
-    el_value result = {.shown = builder->meaning.expression.result, .place = {EL_IN_RESULT, 0}};
-    step_tensors tensors = {{&result}, 0};
-    el_task task = {builder->call->runtime->backend, &problem, 0, room_for_step(builder), 0};
+/* Adds the steps for a Problem that only moves or scales the result's elements. */
+static einloom_status add_plain_steps(el_builder *builder, const step_tensors *tensors,
+                                      const el_problem *problem, el_store store) {
+    el_task task = {builder->call->runtime->backend, problem, 0, room_for_step(builder), 0};
     el_route route;
     EL_TRY(el_choose_route(&task, &route));
-    return append_route(builder, &tensors, &route, EL_STORE_SCALED);
+    return append_route(builder, tensors, &route, store);
+}
+
+einloom_status el_add_scaling(el_builder *builder) {
+    el_problem problem;
+    el_problem_over_shape(&problem, &builder->meaning.result, NULL);
+    el_value result = {.shown = builder->meaning.expression.result, .place = {EL_IN_RESULT, 0}};
+    return add_plain_steps(builder, &(step_tensors){{&result}, 0}, &problem, EL_STORE_SCALED);
+}
+
+/* Scales the result, but for a diagonal that is set aside meanwhile. */
+static einloom_status add_scaling_around(el_builder *builder, const el_value *diagonal) {
+    int64_t shape[EINLOOM_MAX_RANK], strides[EINLOOM_MAX_RANK];
+    for (int axis = 0; axis < diagonal->axes.rank; axis++)
+        shape[axis] = el_extent_of(builder, diagonal->axes.labels[axis]);
+    el_layout spread = {diagonal->dtype, diagonal->axes.rank, shape, .strides = diagonal->strides};
+    el_layout dense = spread;
+    EL_TRY(el_layout_make_dense(&dense, false, strides));
+    el_value aside = {
+        .shown = diagonal->shown,
+        .place = {EL_IN_WORKSPACE, el_workspace_take(&builder->workspace, dense.high)}};
+    el_problem copy;
+    el_problem_over_shape(&copy, &dense, &spread);
+    EL_TRY(add_plain_steps(builder, &(step_tensors){{&aside, diagonal}, 1}, &copy, EL_STORE_PLAIN));
+    EL_TRY(el_add_scaling(builder));
+    el_problem_over_shape(&copy, &spread, &dense);
+    return add_plain_steps(builder, &(step_tensors){{diagonal, &aside}, 1}, &copy, EL_STORE_PLAIN);
 }
 
 einloom_status el_add_final_steps(el_builder *builder, const el_value *inputs, int input_count) {
@@ -174,8 +197,11 @@ einloom_status el_add_final_steps(el_builder *builder, const el_value *inputs, i
     EL_TRY(el_value_of_tensor(builder, meaning->expression.result, &meaning->result,
                               (el_place){EL_IN_RESULT, 0}, &result));
     bool diagonal = meaning->expression.result_has_diagonal;
-    if (diagonal)
+    /* Scaling first would round beta * C to a half type before the sum is added to it. */
+    if (diagonal && !el_dtype_is_half(result.dtype)) {
         EL_TRY(el_add_scaling(builder));
-    return el_add_steps(builder, &result, inputs, input_count,
-                        diagonal ? EL_STORE_ADDED : EL_STORE_SCALED);
+        return el_add_steps(builder, &result, inputs, input_count, EL_STORE_ADDED);
+    }
+    EL_TRY(el_add_steps(builder, &result, inputs, input_count, EL_STORE_SCALED));
+    return diagonal ? add_scaling_around(builder, &result) : EINLOOM_OK;
 }

@@ -2,10 +2,11 @@
 #include "runtime/runtime.h"
 
 #include "base/alloc.h"
-#include "base/hash.h"
 #include "base/options.h"
 #include "base/threads.h"
 #include "runtime/environment.h"
+
+#include <xxhash.h>
 
 static const char *const KIND_NAMES[] = {
     [EINLOOM_RUNTIME_CPU] = "cpu",

@@ -65,7 +65,8 @@ static inline einloom_status check_arguments(const el_layout *layout, einloom_te
     if (!tensor)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the pointer to receive the tensor is NULL");
     if (!el_dtype_is_valid(layout->dtype))
-        return EL_FAIL(EINLOOM_ERROR_TYPE, "%d is not an element type", (int)layout->dtype);
+        return EL_FAIL(EINLOOM_ERROR_TYPE, "the dtype %d is not an element type",
+                       (int)layout->dtype);
     if (layout->rank < 0)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the rank %d is negative", layout->rank);
     if (layout->rank > EINLOOM_MAX_RANK)
