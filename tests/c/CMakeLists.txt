@@ -1,8 +1,8 @@
 # One executable for each test_*.c, linked statically so that it can reach internal functions.
 einloom_find(cmocka HEADER cmocka.h PACKAGE libcmocka-dev)
 
-# cmocka passes every test a state, which few use.
-add_compile_options(-Wno-unused-parameter)
+# cmocka passes every test a state, which few use; calls are written as partial initialisers.
+add_compile_options(-Wno-unused-parameter -Wno-missing-field-initializers)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
@@ -14,5 +14,25 @@ foreach(source ${test_sources})
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support)
-  add_test(NAME ${name} COMMAND ${name})
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
+
+set_tests_properties(test_solvers test_random_einsum test_random_primitives
+  PROPERTIES LABELS random COST 100)
+target_link_options(test_allocation PRIVATE LINKER:--wrap=malloc,--wrap=posix_memalign)
+target_link_options(test_threads PRIVATE LINKER:--wrap=pthread_create)
+target_link_libraries(test_tuning PRIVATE ${jansson_LIBRARY})
+
+add_executable(huge huge.c)
+target_link_libraries(huge PRIVATE test_support)
+
+if(NOT CMAKE_CROSSCOMPILING AND NOT EINLOOM_SANITIZE)
+  set(package ${CMAKE_CURRENT_SOURCE_DIR}/package)
+  add_test(NAME exports COMMAND
+    ${package}/check_exports.sh $<TARGET_FILE:einloom> ${PROJECT_SOURCE_DIR}/include/einloom)
+  add_test(NAME install COMMAND
+    ${package}/check_install.sh ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
+  if(EINLOOM_EXAMPLES)
+    add_test(NAME demo COMMAND demo)
+  endif()
+endif()

@@ -75,7 +75,7 @@ static void run_once(const formula *f, const el_solver *solver, const void *stat
         run.data[EL_A + i] = formula_operand(f, i)->data;
         scales[EL_A + i] = to_scalar(f->terms[i].scale);
     }
-    require(solver->run(state, &run) == EINLOOM_OK);
+    require_ok(solver->run(state, &run));
     require(buffer_slack_is_intact(workspace));
 }
 

@@ -87,8 +87,28 @@ void array_allocate(array *values, layout style, unsigned char filler) {
     values->data = values->memory.data - begin;
 }
 
+einloom_tensor *array_to_tensor(const array *values) {
+    einloom_tensor *tensor = NULL;
+    require_ok(einloom_tensor_view(values->data, values->dtype, values->rank, values->shape,
+                                   values->strides, &tensor));
+    return tensor;
+}
+
+array array_from_tensor(const einloom_tensor *tensor) {
+    array values = {.dtype = einloom_tensor_dtype(tensor),
+                    .rank = einloom_tensor_rank(tensor),
+                    .data = einloom_tensor_data(tensor)};
+    for (int axis = 0; axis < values.rank; axis++) {
+        values.shape[axis] = einloom_tensor_shape(tensor)[axis];
+        values.strides[axis] = einloom_tensor_strides(tensor)[axis];
+    }
+    list_offsets(&values);
+    return values;
+}
+
 void array_destroy(array *values) {
-    buffer_destroy(&values->memory);
+    if (values->memory.zone)
+        buffer_destroy(&values->memory);
     free(values->offsets);
     free(values->snapshot);
     *values = (array){0};

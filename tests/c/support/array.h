@@ -28,6 +28,9 @@ typedef struct {
 
 /* Chooses strides and alignment at random. Every byte, gaps included, starts as `filler`. */
 void array_allocate(array *values, layout style, unsigned char filler);
+/* The library's view of an array, and the reverse. Neither owns the memory. */
+einloom_tensor *array_to_tensor(const array *values);
+array array_from_tensor(const einloom_tensor *tensor);
 void array_destroy(array *values);
 
 number array_get(const array *values, int64_t index);

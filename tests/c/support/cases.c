@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static char notes[1 << 14];
@@ -47,6 +48,17 @@ void fail_case(const char *format, ...) {
     truncate_notes(0);
     fail();
     abort();
+}
+
+void require_status(const char *file, int line, einloom_status actual, einloom_status expected,
+                    const char *const *words) {
+    if (actual != expected)
+        fail_case("%s:%d: \"%s\" instead of \"%s\": %s", file, line, einloom_status_name(actual),
+                  einloom_status_name(expected), actual == EINLOOM_OK ? "" : einloom_last_error());
+    for (; *words; words++)
+        if (!strstr(einloom_last_error(), *words))
+            fail_case("%s:%d: no \"%s\" in the message: %s", file, line, *words,
+                      einloom_last_error());
 }
 
 void *allocate(int64_t count, size_t size) {

@@ -2,6 +2,7 @@
 #ifndef TESTS_CASES_H
 #define TESTS_CASES_H
 
+#include <einloom/status.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -29,7 +30,16 @@ void truncate_notes(size_t length);
 /* Fails the test with a message and the current case's description. */
 __attribute__((format(printf, 1, 2))) _Noreturn void fail_case(const char *format, ...);
 
-#define require(condition) ((condition) ? (void)0 : fail_case("not true: %s", #condition))
+#define require(condition) \
+    ((condition) ? (void)0 : fail_case("%s:%d: not true: %s", __FILE__, __LINE__, #condition))
+
+/* The call must give `status`, with a message that holds each of the strings after it. */
+#define require_error(call, status, ...) \
+    require_status(__FILE__, __LINE__, call, status, (const char *[]){__VA_ARGS__, NULL})
+#define require_ok(call) require_error(call, EINLOOM_OK, NULL)
+
+void require_status(const char *file, int line, einloom_status actual, einloom_status expected,
+                    const char *const *words);
 
 /* Zeroed memory, never NULL. */
 __attribute__((returns_nonnull)) void *allocate(int64_t count, size_t size);

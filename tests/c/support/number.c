@@ -6,19 +6,9 @@
 
 #include <complex.h>
 #include <math.h>
-#include <string.h>
-
-/* An element as it lies in memory. */
-typedef union {
-    float f32[2];
-    double f64[2];
-    int32_t i32;
-    int64_t i64;
-    uint16_t half;
-} element;
 
 number number_from_parts(long double real, long double imag) {
-    double bound = imag == 0 ? fabs((double)real) : hypot((double)real, (double)imag);
+    double bound = imag == 0 ? fabs((double)real) : sqrt((double)(real * real + imag * imag));
     return (number){real, imag, bound, 0};
 }
 
@@ -27,49 +17,61 @@ number number_from_integer(int64_t value) {
 }
 
 number number_load(einloom_dtype dtype, const void *address) {
-    element stored = {.f64 = {0, 0}};
-    memcpy(&stored, address, (size_t)el_dtype_size(dtype));
+    const float *f32 = address;
+    const double *f64 = address;
+    bool is_complex = el_dtype_is_complex(dtype);
     switch (el_dtype_real(dtype)) {
     case EINLOOM_F32:
-        return number_from_parts(stored.f32[0], stored.f32[1]);
+        return number_from_parts(f32[0], is_complex ? f32[1] : 0);
     case EINLOOM_F64:
-        return number_from_parts(stored.f64[0], stored.f64[1]);
+        return number_from_parts(f64[0], is_complex ? f64[1] : 0);
     case EINLOOM_I32:
-        return number_from_integer(stored.i32);
+        return number_from_integer(*(const int32_t *)address);
     case EINLOOM_I64:
-        return number_from_integer(stored.i64);
+        return number_from_integer(*(const int64_t *)address);
     case EINLOOM_F16:
-        return number_from_parts(el_f16_to_float(stored.half), 0);
+        return number_from_parts(el_f16_to_float(*(const uint16_t *)address), 0);
     default:
-        return number_from_parts(el_bf16_to_float(stored.half), 0);
-    }
-}
-
-static element to_element(einloom_dtype dtype, number value) {
-    switch (el_dtype_real(dtype)) {
-    case EINLOOM_F32:
-        return (element){.f32 = {(float)value.real, (float)value.imag}};
-    case EINLOOM_F64:
-        return (element){.f64 = {(double)value.real, (double)value.imag}};
-    case EINLOOM_I32:
-        return (element){.i32 = (int32_t)value.integer};
-    case EINLOOM_I64:
-        return (element){.i64 = (int64_t)value.integer};
-    case EINLOOM_F16:
-        return (element){.half = el_f16_from_float((float)value.real)};
-    default:
-        return (element){.half = el_bf16_from_float((float)value.real)};
+        return number_from_parts(el_bf16_to_float(*(const uint16_t *)address), 0);
     }
 }
 
 void number_store(einloom_dtype dtype, void *address, number value) {
-    element stored = to_element(dtype, value);
-    memcpy(address, &stored, (size_t)el_dtype_size(dtype));
+    if (dtype == EINLOOM_C64)
+        ((float *)address)[1] = (float)value.imag;
+    if (dtype == EINLOOM_C128)
+        ((double *)address)[1] = (double)value.imag;
+    switch (el_dtype_real(dtype)) {
+    case EINLOOM_F32:
+        *(float *)address = (float)value.real;
+        break;
+    case EINLOOM_F64:
+        *(double *)address = (double)value.real;
+        break;
+    case EINLOOM_I32:
+        *(int32_t *)address = (int32_t)value.integer;
+        break;
+    case EINLOOM_I64:
+        *(int64_t *)address = (int64_t)value.integer;
+        break;
+    case EINLOOM_F16:
+        *(uint16_t *)address = el_f16_from_float((float)value.real);
+        break;
+    default:
+        *(uint16_t *)address = el_bf16_from_float((float)value.real);
+    }
 }
 
 number number_convert(einloom_dtype dtype, number value) {
-    element stored = to_element(dtype, value);
-    return number_load(dtype, &stored);
+    union {
+        float f32[2];
+        double f64[2];
+        int32_t i32;
+        int64_t i64;
+        uint16_t half;
+    } element = {.f64 = {0, 0}};
+    number_store(dtype, &element, value);
+    return number_load(dtype, &element);
 }
 
 static number wrap(einloom_dtype compute, uint64_t value) {

@@ -1,0 +1,260 @@
+/* Random expressions through einloom_einsum and through plans, against the oracle, on every
+ * instruction set, with random algorithms, orders of contraction and memory limits. */
+#include "support/api.h"
+#include "support/binding.h"
+#include "support/generate.h"
+#include "support/notation.h"
+
+#include <inttypes.h>
+
+enum {
+    MAX_ITERATIONS = 40000
+};
+
+static int64_t random_extent(int64_t *iterations) {
+    int64_t extent = random_chance(0.01) ? 0 : random_size(1, random_chance(0.2) ? 40 : 7);
+    if (*iterations * extent > MAX_ITERATIONS)
+        return 1;
+    *iterations *= extent ? extent : 1;
+    return extent;
+}
+
+static void insert_axis(const formula *f, labelled *tensor, int place, int label) {
+    for (int axis = tensor->values.rank++; axis > place; axis--) {
+        tensor->labels[axis] = tensor->labels[axis - 1];
+        tensor->values.shape[axis] = tensor->values.shape[axis - 1];
+    }
+    tensor->labels[place] = label;
+    tensor->values.shape[place] = f->extents[label];
+}
+
+static void insert_anywhere(const formula *f, labelled *tensor, int label) {
+    insert_axis(f, tensor, random_between(0, tensor->values.rank), label);
+}
+
+static void insert_ellipsis(const formula *f, labelled *tensor, int place, int first, int end) {
+    for (int label = first; label < end; label++)
+        insert_axis(f, tensor, place++, label);
+}
+
+static labelled *random_operand(formula *f) {
+    return &f->terms[random_between(0, f->term_count - 1)].operand;
+}
+
+static void broadcast(labelled *operand, int label) {
+    for (int axis = 0; axis < operand->values.rank; axis++)
+        if (operand->labels[axis] == label)
+            operand->values.shape[axis] = 1;
+}
+
+/* One operand always keeps the label's whole extent. */
+static void broadcast_some(formula *f, int label, const labelled *keeper) {
+    for (int i = 0; i < f->term_count; i++)
+        if (&f->terms[i].operand != keeper && random_chance(0.08))
+            broadcast(&f->terms[i].operand, label);
+}
+
+/* An operand may get the label twice, which makes a diagonal or a trace. */
+static void add_named_label(formula *f, int64_t extent, bool implicit) {
+    static const int use_counts[] = {1, 1, 2, 2, 2, 2, 3, 4};
+    int label = formula_add_label(f, extent), uses = RANDOM_ITEM(use_counts);
+    labelled *operand = NULL;
+    for (int use = 0; use < uses; use++) {
+        labelled *other = random_operand(f);
+        if (labelled_has(other, label) && (extent > 7 || use > 1 || random_chance(0.5)))
+            uses = use;
+        else
+            insert_anywhere(f, operand = other, label);
+    }
+    broadcast_some(f, label, operand);
+    if (implicit && uses == 1)
+        formula_add_axis(f, &f->result, label);
+    if (!implicit && random_chance(uses == 1 ? 0.8 : 0.3))
+        insert_anywhere(f, &f->result, label);
+}
+
+static void add_ellipses(formula *f, notation_style style) {
+    int count = style.first_named_label;
+    const labelled *keeper = random_operand(f);
+    for (int i = 0; i < f->term_count; i++) {
+        labelled *operand = &f->terms[i].operand;
+        int first = operand == keeper ? 0 : random_between(0, count);
+        insert_ellipsis(f, operand, random_between(0, operand->values.rank), first, count);
+    }
+    for (int label = 0; label < count; label++)
+        broadcast_some(f, label, keeper);
+    int place = style.implicit ? 0 : random_between(0, f->result.values.rank);
+    insert_ellipsis(f, &f->result, place, 0, count);
+}
+
+static formula *random_expression(notation_style style) {
+    formula *f = formula_create();
+    f->term_count = random_chance(0.3) ? 2 : random_between(1, MAX_TERMS);
+    for (int i = 0; i < f->term_count; i++)
+        f->terms[i].combine = EINLOOM_OP_MULTIPLY;
+    int64_t iterations = 1;
+    for (int label = 0; label < style.first_named_label; label++)
+        formula_add_label(f, random_extent(&iterations));
+    for (int left = random_between(0, 4 + f->term_count); left > 0; left--)
+        add_named_label(f, random_extent(&iterations), style.implicit);
+    bool may_repeat = !style.implicit && f->result.values.rank > 0 && iterations < 5000;
+    if (may_repeat && random_chance(0.15))
+        insert_anywhere(f, &f->result, f->result.labels[0]);
+    add_ellipses(f, style);
+    choose_types(f);
+    choose_conjugates(f);
+    choose_scalars(f);
+    return f;
+}
+
+typedef struct {
+    einloom_list steps[MAX_TERMS];
+    int64_t positions[MAX_TERMS][2];
+} given_path;
+
+static void choose_path(int operand_count, given_path *path, einloom_options *options) {
+    note("path");
+    for (int step = 0; step < operand_count - 1; step++) {
+        int order[MAX_TERMS];
+        random_permutation(order, operand_count - step);
+        path->positions[step][0] = order[0];
+        path->positions[step][1] = order[1];
+        path->steps[step] = (einloom_list){2, path->positions[step]};
+        note(" (%d, %d)", order[0], order[1]);
+    }
+    note("\n");
+    options->path = path->steps;
+    options->path_length = operand_count - 1;
+}
+
+/* A limit that is too low must be answered with one that is enough. */
+static einloom_plan *plan_within_limit(call *c) {
+    einloom_plan *plan = NULL;
+    einloom_status status = try_plan(c, &plan);
+    if (status == EINLOOM_ERROR_OUT_OF_MEMORY && c->options.memory_limit > 0) {
+        require(einloom_last_bytes_needed() > c->options.memory_limit);
+        c->options.memory_limit = einloom_last_bytes_needed();
+        note("limit raised to %" PRId64 "\n", c->options.memory_limit);
+        status = try_plan(c, &plan);
+    }
+    require_ok(status);
+    note("%s", explanation(plan));
+    if (c->options.memory_limit > 0)
+        require(einloom_plan_workspace_bytes(plan) <= c->options.memory_limit);
+    return plan;
+}
+
+static void check_plan(const formula *f, call c) {
+    if (random_chance(0.3))
+        c.options.memory_limit = random_size(1, 1 << 18);
+    note("plan with memory limit %" PRId64 "\n", c.options.memory_limit);
+    buffer_request request = {.alignment = 1, .filler = NAN_FILLER};
+    request.place = (placement)random_between(PLACE_AT_START, PLACE_OFF_LINE);
+    einloom_plan *plan = plan_within_limit(&c);
+    require_ok(try_run(plan, &c));
+    uint64_t bits = formula_check(f);
+
+    note("on the caller's workspace\n");
+    request.bytes = (size_t)einloom_plan_workspace_bytes(plan);
+    buffer workspace = buffer_create(request);
+    c.run.workspace = workspace.data;
+    c.run.workspace_bytes = (int64_t)request.bytes;
+    require_ok(try_run(plan, &c));
+    require(buffer_slack_is_intact(&workspace));
+    require(formula_check(f) == bits);
+    buffer_destroy(&workspace);
+    einloom_plan_release(plan);
+}
+
+static void check_call(const formula *f, call c) {
+    if (random_chance(0.4)) {
+        check_plan(f, c);
+    } else if (random_chance(0.6) || !allows_new_result(f)) {
+        require_ok(try_einsum(&c));
+        formula_check(f);
+    } else {
+        c.result = NULL;
+        c.options.order = (einloom_order)random_between(EINLOOM_ORDER_C, EINLOOM_ORDER_KEEP);
+        note("new result in order %d\n", c.options.order);
+        require_ok(try_einsum(&c));
+        check_new_result(f, c.result);
+    }
+}
+
+static void check_on_every_isa(const formula *f, call c) {
+    uint64_t seed = random_bits();
+    for (el_isa isa = 0; isa < EL_ISA_COUNT; isa++) {
+        if (!el_isa_supported(isa))
+            continue;
+        random_seed(seed + isa);
+        machine kind = (machine)random_between(0, MACHINE_COUNT - 1);
+        c.options.runtime = cpu_runtime(isa, kind);
+        c.options.algo = random_chance(0.3) ? 0 : RANDOM_ITEM(algorithms);
+        if (f->term_count == 1 && is_forced(c.options.algo))
+            c.options.algo = 0;
+        size_t mark =
+            note("%s, machine %d, algorithm %d\n", el_isa_name(isa), kind, c.options.algo);
+        check_call(f, c);
+        truncate_notes(mark);
+    }
+}
+
+static void check_formula(formula *f, notation_style style) {
+    f->has_addend = random_chance(0.2);
+    notation written;
+    write_notation(f, style, &written);
+    binding bound = bind_formula(f);
+    int64_t conjugated[MAX_TERMS];
+    call c = {.subscripts = written.subscripts,
+              .result = bound.result,
+              .options = {.operand_labels = written.operand_labels,
+                          .result_labels = written.result_labels,
+                          .conjugate.values = conjugated,
+                          .dtype = bound.dtype,
+                          .patient_seconds = LITTLE_PATIENCE},
+              .run.addend = bound.addend};
+    c.run.alpha = scalar_argument(&bound.alpha, f->alpha, 1);
+    c.run.beta = scalar_argument(&bound.beta, f->beta, 0);
+    for (int i = 0; i < f->term_count; i++) {
+        c.operands[i] = bound.operands[i];
+        if (f->terms[i].function == EINLOOM_OP_CONJUGATE)
+            conjugated[c.options.conjugate.count++] = i;
+    }
+    given_path path;
+    if (f->term_count > 1 && random_chance(0.25))
+        choose_path(f->term_count, &path, &c.options);
+    else
+        c.options.optimize = (einloom_optimize)random_between(0, EINLOOM_OPTIMIZE_OPTIMAL);
+    note("optimize %d\n", c.options.optimize);
+    check_on_every_isa(f, c);
+    unbind_formula(f, &bound);
+}
+
+static void check_expression(void) {
+    notation_style style = {.implicit = random_chance(0.25)};
+    if (random_chance(0.3)) {
+        style.first_named_label = random_between(0, 3);
+        style.empty_ellipses = true;
+    }
+    check_formula(random_expression(style), style);
+}
+
+static void check_pair(void) {
+    formula *f = random_contraction((contraction_shape)random_between(0, SHAPE_COUNT - 1));
+    give_every_label_an_operand(f);
+    check_formula(f, (notation_style){0});
+}
+
+static void expressions(void **state) {
+    for_each_case(4000, check_expression);
+}
+
+static void larger_pairs(void **state) {
+    for_each_case(1000, check_pair);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(expressions),
+                                       cmocka_unit_test(larger_pairs)};
+    return RUN_TESTS(tests, argc, argv);
+}
