@@ -1,0 +1,124 @@
+# Each target installs what it needs, builds under build/ with CMake, and runs.
+# docs/testing.md describes them.
+
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+
+JOBS ?= $(shell nproc)
+SETUP := scripts/setup.sh
+PYTHON := .venv/bin/python
+RELEASE := build/release
+WITH_PACKAGE := PYTHONPATH=$(CURDIR)/$(RELEASE)/python
+WITH_PYTHON := -DEINLOOM_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(PYTHON)
+C_FILES = $(shell find include src python bench examples tests -name '*.[ch]')
+
+# Each takes a build folder, then options.
+configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2)
+build = cmake --build $(1) -j $(JOBS) $(2)
+ctest = ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error $(2)
+
+.PHONY: all demo package test test-c test-python test-pip test-full test-asan test-tsan test-neon \
+	test-slow test-random test-huge bench bench-overhead lint lint-quick lint-tidy format clean
+
+all:
+	@$(SETUP) build
+	$(call configure,$(RELEASE))
+	$(call build,$(RELEASE),--target einloom einloom_static)
+
+demo:
+	@$(SETUP) build
+	$(call configure,$(RELEASE),-DEINLOOM_EXAMPLES=ON)
+	$(call build,$(RELEASE),--target demo)
+	$(RELEASE)/examples/demo
+
+package:
+	@$(SETUP) build python
+	$(call configure,$(RELEASE),$(WITH_PYTHON))
+	$(call build,$(RELEASE),--target einloom_python)
+
+test: test-c test-python test-pip
+
+test-c:
+	@$(SETUP) build test
+	$(call configure,$(RELEASE),-DEINLOOM_TESTS=ON -DEINLOOM_EXAMPLES=ON)
+	$(call build,$(RELEASE))
+	$(call ctest,$(RELEASE))
+
+test-python: package
+	$(WITH_PACKAGE) $(PYTHON) -m pytest -q
+
+test-pip:
+	@$(SETUP) build python
+	rm -rf build/pip/site
+	SKBUILD_BUILD_DIR=build/pip/cmake $(PYTHON) -m pip install -q --no-deps --target build/pip/site .
+	PYTHONPATH=build/pip/site $(PYTHON) -c \
+		'import einloom; assert einloom.einsum("i,i", [1.0, 2.0], [3.0, 4.0]) == 11'
+
+test-full: test test-slow test-random test-asan test-tsan test-neon
+
+test-slow: package
+	$(WITH_PACKAGE) $(PYTHON) -m pytest -q -m 'slow and not huge'
+
+test-random: test-c
+	EINLOOM_TEST_SEED=1000000 EINLOOM_TEST_SCALE=2 $(call ctest,$(RELEASE),-L random)
+
+test-asan:
+	@$(SETUP) build test
+	$(call configure,build/asan,-DEINLOOM_TESTS=ON '-DEINLOOM_SANITIZE=address,undefined')
+	$(call build,build/asan)
+	EINLOOM_TEST_SCALE=0.25 $(call ctest,build/asan)
+
+# This sanitizer can't map its memory on kernels that randomise addresses widely, hence setarch.
+test-tsan:
+	@$(SETUP) build test
+	$(call configure,build/tsan,-DEINLOOM_TESTS=ON -DEINLOOM_SANITIZE=thread)
+	$(call build,build/tsan,--target test_threads test_runtime test_solvers)
+	TSAN_OPTIONS=die_after_fork=0 EINLOOM_TEST_SCALE=0.05 \
+		setarch -R $(call ctest,build/tsan,-R 'threads|runtime|solvers')
+
+test-neon:
+	@$(SETUP) build neon
+	$(call configure,build/neon,-DEINLOOM_TESTS=ON --toolchain cmake/aarch64-qemu.cmake)
+	$(call build,build/neon)
+	EINLOOM_TEST_SCALE=0.05 $(call ctest,build/neon)
+
+test-huge: test-c package
+	$(RELEASE)/tests/c/huge
+	$(WITH_PACKAGE) $(PYTHON) -m pytest -q -m huge
+
+bench: package
+	@$(SETUP) peers
+	$(WITH_PACKAGE) $(PYTHON) bench/run.py $(if $(CASES),'$(CASES)') \
+		$(if $(THREADS),--threads '$(THREADS)')
+
+bench-overhead: package
+	@$(SETUP) blas
+	$(call configure,$(RELEASE),-DEINLOOM_BENCH=ON)
+	$(call build,$(RELEASE),--target einloom_overhead)
+	$(WITH_PACKAGE) $(PYTHON) bench/overhead.py
+	$(RELEASE)/bench/overhead
+
+lint: lint-quick lint-tidy
+
+lint-quick:
+	@$(SETUP) python lint
+	@clang-format --dry-run --Werror $(C_FILES)
+	$(PYTHON) scripts/check_layers.py
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy
+
+lint-tidy:
+	@$(SETUP) build test python blas lint
+	$(call configure,build/lint,-DCMAKE_C_COMPILER=clang -DEINLOOM_TESTS=ON -DEINLOOM_EXAMPLES=ON \
+		-DEINLOOM_BENCH=ON $(WITH_PYTHON))
+	$(PYTHON) scripts/sample_compile_commands.py build/lint build/lint/sample
+	run-clang-tidy -quiet -j $(JOBS) -p build/lint/sample
+
+format:
+	@$(SETUP) python lint
+	@clang-format -i $(C_FILES)
+	$(PYTHON) -m ruff format .
+
+clean:
+	rm -rf build
