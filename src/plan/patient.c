@@ -14,6 +14,7 @@
 enum {
     MAX_OFFERS = 128,
     MAX_ENTRANTS = 8,
+    MOST_GAP_BYTES = 256 << 20,
     /* The best of this many runs is steady; the first also warms the caches and wakes threads. */
     ROUNDS = 5
 };
@@ -105,10 +106,9 @@ static void select_entrants(contest *self) {
     }
 }
 
-/* The tensors and the workspace are zeros in one block. */
-static einloom_status make_scratch(contest *self, el_block *block) {
-    const el_problem *problem = self->task->problem;
-    int64_t origins[EL_SLOTS], bytes = 0, workspace_bytes = 0;
+/* Lays the tensors end to end, gaps and all, and returns their size. */
+static int64_t place_tensors(const el_problem *problem, int64_t *origins) {
+    int64_t bytes = 0;
     for (int slot = 0; slot <= problem->operation.input_count; slot++) {
         int64_t size = el_dtype_size(problem->operation.dtype[slot]), low = 0, high = size;
         for (int i = 0; i < problem->loop_count; i++) {
@@ -119,6 +119,23 @@ static einloom_status make_scratch(contest *self, el_block *block) {
         origins[slot] = bytes - low;
         bytes += el_align(high - low, EL_WORKSPACE_ALIGNMENT);
     }
+    return bytes;
+}
+
+/* Thin views of huge arrays would need scratch as large as those arrays. */
+static bool is_mostly_gaps(const el_problem *problem) {
+    int64_t origins[EL_SLOTS];
+    double used = 0;
+    for (int slot = 0; slot <= problem->operation.input_count; slot++)
+        used += (double)el_problem_elements(problem, slot) *
+                el_dtype_size(problem->operation.dtype[slot]);
+    return (double)place_tensors(problem, origins) > 4 * used + MOST_GAP_BYTES;
+}
+
+/* The tensors and the workspace are zeros in one block. */
+static einloom_status make_scratch(contest *self, el_block *block) {
+    const el_problem *problem = self->task->problem;
+    int64_t origins[EL_SLOTS], bytes = place_tensors(problem, origins), workspace_bytes = 0;
     for (int i = 0; i < self->entrant_count; i++)
         workspace_bytes = el_max(workspace_bytes, self->offers[i].workspace_bytes);
     EL_TRY(el_pool_take_workspace(bytes + workspace_bytes, block));
@@ -183,7 +200,8 @@ einloom_status el_time_routes(const el_task *task, el_route *route) {
 
     /* A budget that can't time two routes decides nothing, and a larger one may try again. */
     bool decided = self.entrant_count == 1;
-    if (!decided && self.offers[0].predicted + self.offers[1].predicted < budget) {
+    if (!decided && self.offers[0].predicted + self.offers[1].predicted < budget &&
+        !is_mostly_gaps(task->problem)) {
         el_block block;
         EL_TRY(make_scratch(&self, &block));
         einloom_status status = race(&self, deadline);
