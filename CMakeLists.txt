@@ -38,7 +38,7 @@ target_include_directories(einloom_internal SYSTEM INTERFACE
 target_compile_definitions(einloom_internal INTERFACE
   _GNU_SOURCE XXH_INLINE_ALL= EL_VERSION="${PROJECT_VERSION}")
 
-file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c src/cpu/bodies/*.c src/cpu/solvers/*.c)
 add_library(einloom_core OBJECT ${core_sources})
 target_link_libraries(einloom_core PRIVATE einloom_internal)
 set(einloom_objects $<TARGET_OBJECTS:einloom_core>)

@@ -1,12 +1,43 @@
-/* The rates of a machine, and the time that work takes at them. */
+/* The rates of a machine, and the time that work takes at them. The rates are typical rather than
+ * measured, so a choice made from them is the same on every run. */
 #ifndef EL_COST_MACHINE_H
 #define EL_COST_MACHINE_H
 
 #include "system/cpu_info.h"
 
+enum {
+    EL_LINE_BYTES = 64
+};
+
 typedef struct {
     el_caches caches;
     int threads;
+    bool streaming_pays;
 } el_machine;
+
+/* Memory that a step touches in runs of neighbouring cache lines. */
+typedef struct {
+    double lines;
+    double lines_per_run;
+    double working_set; /* bytes touched between two uses of a line */
+    bool prefetched;
+} el_traffic;
+
+/* One core's work, in cycles. */
+typedef struct {
+    double arithmetic;     /* all that runs from the private caches */
+    double hidden_memory;  /* prefetched, so it overlaps the arithmetic */
+    double exposed_memory; /* waited for */
+} el_work;
+
+void el_work_add_traffic(el_work *work, const el_machine *machine, el_traffic traffic);
+
+double el_work_cycles(el_work work);
+
+/* How many threads the work can keep busy for longer than it takes to wake them. */
+int el_useful_threads(const el_machine *machine, double cycles);
+
+/* `share` is the part of the work that the busiest thread does. */
+double el_seconds(double cycles, double share);
 
 #endif

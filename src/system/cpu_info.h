@@ -27,6 +27,10 @@ bool el_isa_supported(el_isa isa);
 
 el_caches el_cpu_caches(void);
 
+/* Whether one core writes memory faster with stores that bypass the cache. No feature flag says so:
+ * AMD's Zen gains a third, and Intel's Skylake servers lose a third. */
+bool el_cpu_streaming_pays(void);
+
 /* The processor's model name. */
 const char *el_cpu_model(void);
 

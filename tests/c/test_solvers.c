@@ -177,6 +177,7 @@ static void check_formula(formula *f, el_problem_kind kind) {
         /* Drawn for every set, so that a seed means the same on every machine. */
         el_cpu_config config = {.isa = isa, .threads = random_chance(0.5) ? 1 : 3};
         config.caches = RANDOM_ITEM(caches);
+        config.always_stream = random_chance(0.5);
         double limit_share = random_chance(0.3) ? 1 : random_real(0, 1);
         if (!el_isa_supported(isa))
             continue;

@@ -1,0 +1,219 @@
+/* Roles, blocks, lanes and the register tile of a matrix product. */
+#include "cpu/arrange_product.h"
+
+#include "base/integers.h"
+#include "cpu/blocking.h"
+#include "cpu/bodies/bodies.h"
+
+#include <math.h>
+
+static el_role role_of(const int64_t *stride) {
+    if (!stride[EL_OUT])
+        return EL_K;
+    if (!stride[EL_A])
+        return EL_N;
+    return stride[EL_B] ? EL_BATCH : EL_M;
+}
+
+el_product_sizes el_product_sizes_of(const el_problem *problem) {
+    int64_t sizes[EL_ROLES] = {1, 1, 1, 1, 1, 1};
+    for (int i = 0; i < problem->loop_count; i++)
+        sizes[role_of(problem->loops[i].stride)] *= problem->loops[i].extent;
+    return (el_product_sizes){sizes[EL_M], sizes[EL_N], sizes[EL_K], sizes[EL_BATCH]};
+}
+
+static int first_of(const el_schedule *schedule, el_role role) {
+    int i = 0;
+    while (i < schedule->loop_count && schedule->loops[i].role < role)
+        i++;
+    return i;
+}
+
+/* Makes B the operand that has the lanes. */
+static bool orient(el_schedule *schedule, bool crosswise) {
+    el_role nearest = EL_N;
+    for (int i = schedule->loop_count - 1; i >= 0; i--) {
+        el_role role = role_of(schedule->loops[i].stride);
+        nearest = role == EL_M || role == EL_N ? role : nearest;
+    }
+    if ((nearest == EL_M) != crosswise)
+        el_schedule_swap(schedule);
+    for (int i = 0; i < schedule->loop_count; i++)
+        schedule->loops[i].role = role_of(schedule->loops[i].stride);
+    return !crosswise || el_schedule_extent(schedule, EL_N) > 1;
+}
+
+static bool choose_access(el_schedule *schedule, el_product_style style) {
+    const el_operation *operation = &schedule->operation;
+    el_access *access = schedule->access;
+    if (!el_dtype_is_complex(operation->dtype[EL_A]))
+        access[EL_A].dtype = el_dtype_real(operation->compute);
+    access[EL_OUT].staged |= style.stage_output || style.split_folded;
+    int larger = el_schedule_largest(schedule, EL_A, EL_B);
+    for (int slot = EL_A; slot <= EL_B; slot++) {
+        access[slot].staged =
+            style.packing == EL_PACK_BOTH || (style.packing == EL_PACK_SMALLER && slot != larger);
+        if (!access[slot].staged && operation->dtype[slot] != access[slot].dtype)
+            return false;
+    }
+    bool lanes_follow_b = access[EL_OUT].staged || !access[EL_B].staged;
+    int lead[EL_ROLES] = {[EL_K] = larger,
+                          [EL_N] = lanes_follow_b ? EL_B : EL_OUT,
+                          [EL_M] = el_schedule_largest(schedule, EL_OUT, EL_A),
+                          [EL_BATCH] = el_schedule_largest(schedule, EL_OUT, EL_B)};
+    el_schedule_sort(schedule, lead);
+    int first = first_of(schedule, EL_N);
+    return access[EL_B].staged ||
+           el_schedule_even_loops(schedule, EL_B, first, first_of(schedule, EL_M), true) > 0;
+}
+
+static void set_tile(el_schedule *schedule, int vectors) {
+    schedule->tile.vectors = vectors;
+    schedule->tile.rows = el_product_kernels(schedule)->max_rows[vectors - 1];
+}
+
+static int most_vectors(const el_schedule *schedule) {
+    return el_product_kernels(schedule)->max_rows[EL_MAX_TILE_VECTORS - 1]
+               ? EL_MAX_TILE_VECTORS
+               : EL_MAX_TILE_VECTORS - 1;
+}
+
+/* Blocks should hold whole tiles, and whole lines of the tensors that are contiguous in them. */
+static void set_granules(el_schedule *schedule) {
+    set_tile(schedule, most_vectors(schedule) - 1);
+    int width = el_schedule_lanes(schedule), lanes = first_of(schedule, EL_N);
+    int rows = first_of(schedule, EL_M);
+    for (int i = 0; i < schedule->loop_count; i++) {
+        el_blocked_loop *loop = &schedule->loops[i];
+        for (int slot = 0; slot <= EL_B; slot++)
+            if (loop->stride[slot] == 1)
+                loop->granule = (uint8_t)width;
+        if (i == lanes && loop->role == EL_N && loop->extent >= 16L * width)
+            loop->granule = (uint8_t)(width * schedule->tile.vectors);
+        else if (i == rows && loop->role == EL_M && loop->granule == 1)
+            loop->granule = (uint8_t)schedule->tile.rows;
+    }
+}
+
+typedef struct {
+    int64_t depth;    /* of a tile: a strip of A then takes two thirds of the first-level cache */
+    int64_t resident; /* elements that may stay in the second-level cache */
+    int64_t passing;  /* elements in a box that is prefetched */
+} capacities;
+
+static capacities capacities_of(const el_schedule *schedule, const el_draft *draft) {
+    int64_t size = el_dtype_size(schedule->operation.compute);
+    int64_t l1 = el_min(schedule->cpu->machine.caches.l1, draft->budget / 4);
+    return (capacities){el_max(2, l1 / 12 / el_min(size, 8)), el_max(4, draft->budget / 2 / size),
+                        el_max(2, draft->budget / 8 / size)};
+}
+
+/* A box of B stays in the second-level cache and a box of A in the third. */
+static void block_large(el_schedule *schedule, capacities room, el_draft *draft) {
+    el_grow_roles(schedule, EL_ROLE_BIT(EL_K), room.depth);
+    int64_t side = el_max(1, room.resident / el_schedule_block(schedule, EL_K));
+    draft->keep_a = !schedule->access[EL_OUT].staged;
+    schedule->tile.prefetches_output = draft->keep_a;
+    if (!draft->keep_a)
+        side = el_min(side, 2 * (int64_t)sqrt((double)room.resident));
+    el_grow_roles(schedule, EL_ROLE_BIT(EL_N), el_min(side, 8 * room.depth));
+    el_grow_roles(schedule, EL_ROLE_BIT(EL_M),
+                  draft->keep_a ? el_min(8 * side, 8 * room.depth) : side);
+}
+
+/* The smaller side is kept whole if it can be, so that the larger operand is read just once. */
+static void block_streaming(el_schedule *schedule, capacities room) {
+    int64_t m = el_schedule_extent(schedule, EL_M), n = el_schedule_extent(schedule, EL_N);
+    int64_t k = el_schedule_extent(schedule, EL_K);
+    el_role smaller = m < n ? EL_M : EL_N, larger = m < n ? EL_N : EL_M;
+    bool output_stays = m * n <= room.resident;
+    el_grow_roles(schedule, EL_ROLE_BIT(EL_K),
+                  k <= room.depth ? k : el_max(1, room.depth / (output_stays ? 5 : 2)));
+    int64_t depth = el_schedule_block(schedule, EL_K);
+    int64_t side = el_max(1, el_min(room.resident / depth, room.passing / 32));
+    if (el_min(m, n) > side)
+        side = el_min(side, (int64_t)sqrt((double)room.passing));
+    el_grow_roles(schedule, EL_ROLE_BIT(smaller), side);
+    if (depth < k && output_stays && el_max(m, n) * depth <= 2 * room.passing)
+        el_grow_roles(schedule, EL_ROLE_BIT(larger), el_max(m, n));
+    el_grow_roles(schedule, EL_ROLE_BIT(larger),
+                  el_min(room.passing / 8, 4L * el_schedule_lanes(schedule)));
+    el_grow_box(schedule, room.passing);
+}
+
+static void set_roles(el_schedule *schedule, int first, int count, el_role role) {
+    for (int i = first; i < first + count; i++)
+        schedule->loops[i].role = role;
+}
+
+static void choose_depth(el_schedule *schedule) {
+    int count = el_schedule_lead_with_blocks(schedule, 0, first_of(schedule, EL_N));
+    for (int slot = EL_A; slot <= EL_B; slot++)
+        if (!schedule->access[slot].staged)
+            count = el_schedule_even_loops(schedule, slot, 0, count, false);
+    set_roles(schedule, 0, count, EL_DEPTH);
+}
+
+/* More loops in the lanes fill the vectors better, but may leave the output to be scattered. */
+static bool choose_lanes(el_schedule *schedule) {
+    int first = first_of(schedule, EL_N);
+    int count = el_schedule_lead_with_blocks(schedule, first, first_of(schedule, EL_M));
+    if (!schedule->access[EL_B].staged) {
+        count = el_schedule_even_loops(schedule, EL_B, first, first + count, true);
+        if (!count)
+            return false;
+    }
+    int contiguous = schedule->access[EL_OUT].staged
+                         ? count
+                         : el_schedule_even_loops(schedule, EL_OUT, first, first + count, true);
+    el_product_shape shape = {el_schedule_block(schedule, EL_M), 1,
+                              el_schedule_block(schedule, EL_DEPTH),
+                              el_schedule_block(schedule, EL_K), 1};
+    int best_count = 0, best_vectors = 1, most = most_vectors(schedule);
+    double best_cycles = INFINITY;
+    for (int used = 1; used <= count; used++) {
+        shape.lanes *= schedule->loops[first + used - 1].block;
+        shape.output_run = used <= contiguous ? shape.lanes : shape.output_run;
+        if (used != contiguous && used != count)
+            continue;
+        for (int vectors = most - 1; vectors <= most; vectors++) {
+            set_tile(schedule, vectors);
+            double cycles = el_product_cycles(schedule, shape) / (double)shape.lanes;
+            if (cycles < 0.98 * best_cycles) {
+                best_cycles = cycles;
+                best_count = used;
+                best_vectors = vectors;
+            }
+        }
+    }
+    set_tile(schedule, best_vectors);
+    /* The lanes go to the front, in their order. */
+    for (int i = 0; i < best_count; i++) {
+        el_blocked_loop loop = schedule->loops[first + i];
+        for (int at = first + i; at > i; at--)
+            schedule->loops[at] = schedule->loops[at - 1];
+        schedule->loops[i] = loop;
+    }
+    set_roles(schedule, 0, best_count, EL_LANE);
+    /* An output loop that B lacks as well still needs its lanes. */
+    schedule->access[EL_B].spread = true;
+    return true;
+}
+
+bool el_arrange_product(el_schedule *schedule, el_product_style style, el_draft *draft) {
+    schedule->body = &el_product_body;
+    schedule->tile.repeats_batch = style.repeat_batch;
+    draft->split_folded = style.split_folded;
+    if (!orient(schedule, style.crosswise) || !choose_access(schedule, style))
+        return false;
+    set_granules(schedule);
+    capacities room = capacities_of(schedule, draft);
+    if (style.split_folded && !el_keep_output_whole(schedule, room.resident))
+        return false;
+    if (style.large)
+        block_large(schedule, room, draft);
+    else
+        block_streaming(schedule, room);
+    choose_depth(schedule);
+    return choose_lanes(schedule);
+}

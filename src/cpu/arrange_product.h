@@ -1,0 +1,34 @@
+/* Arranges a contraction as a matrix product. The solvers that do so differ in these choices. */
+#ifndef EL_CPU_ARRANGE_PRODUCT_H
+#define EL_CPU_ARRANGE_PRODUCT_H
+
+#include "cpu/bid.h"
+
+typedef enum {
+    EL_PACK_BOTH,
+    EL_PACK_SMALLER, /* the larger operand must be fit to read in place */
+    EL_PACK_NEITHER
+} el_packing;
+
+typedef struct {
+    /* Put the lanes on the operand that doesn't have the output's nearest loop. */
+    bool crosswise;
+    /* Blocks for a large product, which reuse each packed box many times, rather than small boxes
+     * that are prefetched. */
+    bool large;
+    el_packing packing;
+    bool stage_output;
+    bool repeat_batch;
+    bool split_folded;
+} el_product_style;
+
+bool el_arrange_product(el_schedule *schedule, el_product_style style, el_draft *draft);
+
+/* The sizes of a contraction as a batch of matrix products, where M belongs to A and N to B. */
+typedef struct {
+    int64_t m, n, k, batch;
+} el_product_sizes;
+
+el_product_sizes el_product_sizes_of(const el_problem *problem);
+
+#endif

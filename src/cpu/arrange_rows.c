@@ -1,0 +1,89 @@
+/* Chooses the loops that make up a row, and stages the tensors that aren't contiguous in it. */
+#include "cpu/arrange_rows.h"
+
+#include "base/integers.h"
+#include "cpu/blocking.h"
+#include "cpu/bodies/bodies.h"
+
+static bool is_constant(const el_schedule *schedule, int slot, int lanes) {
+    for (int i = 0; i < lanes; i++)
+        if (schedule->loops[i].stride[slot])
+            return false;
+    return true;
+}
+
+/* How many of the first `count` loops a tensor can be read along in place. */
+static int loops_in_place(const el_schedule *schedule, int slot, int count) {
+    return el_schedule_even_loops(schedule, slot, 0, count,
+                                  !is_constant(schedule, slot, count > 0));
+}
+
+/* Returns how many of the candidates, which lead the loops, become lanes; or -1. */
+static int count_lanes(const el_schedule *schedule, el_row_style style, int candidates) {
+    int count = candidates;
+    for (int slot = 0; slot <= schedule->operation.input_count; slot++) {
+        int in_place = loops_in_place(schedule, slot, candidates);
+        if (in_place && !schedule->access[slot].staged)
+            count = (int)el_min(count, in_place);
+    }
+    if (!style.wide)
+        return count;
+    int64_t length = 1;
+    int wide = 0;
+    while (wide < candidates && length < 32L * el_schedule_lanes(schedule))
+        length *= schedule->loops[wide++].block;
+    return wide > count ? wide : -1;
+}
+
+static void stage_misfits(el_schedule *schedule, int lanes) {
+    const el_operation *operation = &schedule->operation;
+    bool folds = schedule->body != &el_map_body;
+    /* The fold kernels let only B be constant along the lanes. */
+    if (operation->kind == EL_PROBLEM_CONTRACT && is_constant(schedule, EL_A, lanes))
+        el_schedule_swap(schedule);
+    el_access *access = schedule->access;
+    access[EL_A].spread = folds;
+    access[EL_A].staged |= folds && lanes && is_constant(schedule, EL_A, lanes);
+    for (int slot = 0; slot <= operation->input_count; slot++)
+        access[slot].staged |= loops_in_place(schedule, slot, lanes) < lanes;
+}
+
+bool el_arrange_rows(el_schedule *schedule, el_row_style style, el_draft *draft) {
+    const el_operation *operation = &schedule->operation;
+    bool across = style.body == &el_across_body;
+    schedule->body = style.body;
+    draft->split_folded = style.split_folded;
+    /* Alpha and beta apply to a whole max or product, which therefore has to be staged. */
+    schedule->access[EL_OUT].staged |=
+        style.split_folded ||
+        (operation->kind == EL_PROBLEM_REDUCE && operation->combine[EL_A] != EINLOOM_OP_ADD);
+    el_role source = across ? EL_K : EL_M;
+    int candidates = 0, width = el_schedule_lanes(schedule);
+    for (int i = 0; i < schedule->loop_count; i++) {
+        el_blocked_loop *loop = &schedule->loops[i];
+        candidates += loop->role == source;
+        loop->role = loop->role == source ? EL_LANE : loop->role;
+        for (int slot = 0; slot <= operation->input_count; slot++)
+            loop->granule = loop->stride[slot] == 1 ? (uint8_t)width : loop->granule;
+    }
+    int largest = el_schedule_largest(schedule, EL_OUT, operation->input_count);
+    el_schedule_sort(schedule,
+                     (int[EL_ROLES]){[EL_LANE] = style.lead, [EL_K] = largest, [EL_M] = largest});
+    int64_t passing = el_max(2, draft->budget / 12 / el_dtype_size(operation->compute));
+    if (style.split_folded && !el_keep_output_whole(schedule, passing))
+        return false;
+    /* A few terms at a time spare the output most of its loads and stores. */
+    el_grow_roles(schedule, EL_ROLE_BIT(EL_K), el_min(passing / 2, across ? 1 : 8));
+    el_grow_roles(schedule, EL_ROLE_BIT(EL_LANE),
+                  el_min(passing / el_schedule_block(schedule, EL_K), 4L * width));
+    el_grow_box(schedule, passing);
+    int lanes = count_lanes(schedule, style, el_schedule_lead_with_blocks(schedule, 0, candidates));
+    if (lanes < 0)
+        return false;
+    for (int i = lanes; i < candidates; i++)
+        schedule->loops[i].role = source;
+    el_schedule_sort(schedule,
+                     (int[EL_ROLES]){[EL_LANE] = style.lead, [EL_K] = largest, [EL_M] = largest});
+    stage_misfits(schedule, lanes);
+    return true;
+}

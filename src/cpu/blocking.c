@@ -1,0 +1,144 @@
+/* Greedy growth of blocks under limits on products of them. */
+#include "cpu/blocking.h"
+
+#include "base/integers.h"
+
+#include <math.h>
+
+typedef struct {
+    uint64_t loops;
+    int64_t product;
+} constraint;
+
+typedef struct {
+    int64_t limit;
+    int count;
+    constraint constraints[EL_SLOTS + 1];
+} limits;
+
+static void constrain(limits *all, const el_schedule *schedule, uint64_t loops) {
+    constraint *added = &all->constraints[all->count++];
+    *added = (constraint){loops, 1};
+    for (int i = 0; i < schedule->loop_count; i++)
+        added->product *= loops >> i & 1 ? schedule->loops[i].block : 1;
+}
+
+/* The distance that one step of each loop covers, in the tensor where a short run hurts most. */
+static void weigh_strides(const el_schedule *schedule, double *distances) {
+    int slots = schedule->operation.input_count + 1;
+    double bytes[EL_SLOTS], most = 0;
+    for (int slot = 0; slot < slots; slot++) {
+        bytes[slot] = el_schedule_bytes(schedule, slot);
+        most = bytes[slot] > most ? bytes[slot] : most;
+    }
+    for (int i = 0; i < schedule->loop_count; i++)
+        distances[i] = 0x1p100;
+    for (int slot = 0; slot < slots; slot++) {
+        double weight = most / bytes[slot] * el_dtype_size(schedule->operation.dtype[slot]);
+        for (int i = 0; i < schedule->loop_count; i++) {
+            double distance = weight * (double)el_abs(schedule->loops[i].stride[slot]);
+            if (distance > 0 && distance < distances[i])
+                distances[i] = distance;
+        }
+    }
+}
+
+void el_split_loop(el_blocked_loop *loop, int64_t count) {
+    int64_t even = el_ceil_div(loop->extent, count), rounded = el_round_up(even, loop->granule);
+    /* A granule isn't worth a lost block, or blocks of very unlike sizes. */
+    bool keeps_count = rounded * (count - 1) < loop->extent && 2 * rounded <= 3 * even;
+    loop->block = (int32_t)(keeps_count ? el_min(rounded, loop->extent) : even);
+}
+
+/* Evens out a loop's blocks without enlarging them. */
+static void balance(el_blocked_loop *loop) {
+    int32_t block = loop->block;
+    if (block == 1 || block == loop->extent)
+        return;
+    el_split_loop(loop, el_ceil_div(loop->extent, block));
+    if (loop->block > block || (block % loop->granule == 0 && loop->block % loop->granule))
+        loop->block = block;
+}
+
+/* Doubles a block if the limits allow, or else enlarges it as far as they do and returns false. */
+static bool enlarge(el_schedule *schedule, int index, limits *all) {
+    el_blocked_loop *loop = &schedule->loops[index];
+    int64_t old = loop->block, tightest = 1;
+    int64_t wanted = el_max(2 * old, loop->granule);
+    if (2 * loop->extent <= 3 * wanted)
+        wanted = loop->extent;
+    for (int c = 0; c < all->count; c++)
+        if (all->constraints[c].loops >> index & 1)
+            tightest = el_max(tightest, all->constraints[c].product);
+    bool fits = (double)tightest * (double)wanted <= (double)all->limit * (double)old;
+    if (fits) {
+        loop->block = (int32_t)wanted;
+    } else if (tightest < all->limit) {
+        int64_t allowed = all->limit * old / tightest;
+        loop->block = (int32_t)el_max(
+            old, allowed < loop->granule ? allowed : allowed - allowed % loop->granule);
+        balance(loop);
+    }
+    for (int c = 0; c < all->count && loop->block != old; c++) {
+        constraint *each = &all->constraints[c];
+        if (each->loops >> index & 1)
+            each->product = (old == 1 ? each->product : each->product / old) * loop->block;
+    }
+    return fits && loop->block < loop->extent;
+}
+
+static void grow(el_schedule *schedule, uint64_t open, limits *all) {
+    double distances[EL_MAX_LOOPS];
+    weigh_strides(schedule, distances);
+    for (int i = 0; i < schedule->loop_count; i++)
+        if (schedule->loops[i].block == schedule->loops[i].extent)
+            open &= ~(UINT64_C(1) << i);
+    while (open) {
+        int shortest = 0;
+        double shortest_run = INFINITY;
+        for (uint64_t rest = open; rest; rest &= rest - 1) {
+            int i = __builtin_ctzll(rest);
+            double run = distances[i] * schedule->loops[i].block;
+            if (run < shortest_run) {
+                shortest = i;
+                shortest_run = run;
+            }
+        }
+        if (!enlarge(schedule, shortest, all))
+            open &= ~(UINT64_C(1) << shortest);
+    }
+}
+
+void el_grow_roles(el_schedule *schedule, unsigned roles, int64_t limit) {
+    uint64_t loops = 0;
+    for (int i = 0; i < schedule->loop_count; i++)
+        loops |= (uint64_t)(roles >> schedule->loops[i].role & 1) << i;
+    limits all = {.limit = limit};
+    constrain(&all, schedule, loops);
+    if (loops)
+        grow(schedule, loops, &all);
+}
+
+void el_grow_box(el_schedule *schedule, int64_t limit) {
+    limits all = {.limit = limit};
+    uint64_t every = (UINT64_C(1) << schedule->loop_count) - 1, in_output = 0;
+    for (int slot = 0; slot <= schedule->operation.input_count; slot++) {
+        uint64_t loops = 0;
+        for (int i = 0; i < schedule->loop_count; i++)
+            loops |= (uint64_t)(schedule->loops[i].stride[slot] != 0) << i;
+        constrain(&all, schedule, loops);
+        in_output = slot == EL_OUT ? loops : in_output;
+    }
+    /* Folded loops have tables too, even where they move through no tensor. */
+    constrain(&all, schedule, every & ~in_output);
+    grow(schedule, every, &all);
+}
+
+bool el_keep_output_whole(el_schedule *schedule, int64_t limit) {
+    if (el_schedule_elements(schedule, EL_OUT) > (double)limit)
+        return false;
+    for (int i = 0; i < schedule->loop_count; i++)
+        if (!el_loop_is_folded(&schedule->loops[i]))
+            schedule->loops[i].block = (int32_t)schedule->loops[i].extent;
+    return true;
+}

@@ -1,0 +1,36 @@
+/* The bodies, each of which computes one box with one family of kernels. */
+#ifndef EL_CPU_BODIES_BODIES_H
+#define EL_CPU_BODIES_BODIES_H
+
+#include "cpu/box.h"
+
+/* A matrix product in register tiles. B is contiguous along EL_LANE, and A and B step evenly along
+ * EL_DEPTH. The output may have any strides. */
+extern const el_body el_product_body;
+
+/* Both fold A, or A * B, where A is contiguous along EL_LANE and B is that or constant. In the
+ * first the lanes are folded loops; in the second they are output loops, and the output is
+ * contiguous. */
+extern const el_body el_across_body, el_along_body;
+
+/* An elementwise operation. Along EL_LANE, the output is contiguous and inputs are that or
+ * constant. */
+extern const el_body el_map_body;
+
+/* Copies A to the output, in any layouts. */
+extern const el_body el_copy_body;
+
+/* A product of a matrix of A with one row of lanes of B. */
+typedef struct {
+    int64_t rows, lanes, depth, terms;
+    int64_t output_run; /* lanes that are contiguous in the output */
+} el_product_shape;
+
+double el_product_cycles(const el_schedule *schedule, el_product_shape shape);
+
+/* The kernels of a product. A real A with a complex B uses the real ones, on twice the lanes. */
+static inline const el_tile_kernels *el_product_kernels(const el_schedule *schedule) {
+    return el_schedule_kernels(schedule, schedule->access[EL_A].dtype)->tile;
+}
+
+#endif

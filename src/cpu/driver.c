@@ -1,0 +1,183 @@
+/* Walks through the boxes of a schedule, one box ahead of the work, so that it can be prefetched.
+ */
+#include "cpu/driver.h"
+
+#include "base/integers.h"
+#include "base/threads.h"
+#include "cpu/footprint.h"
+#include "cpu/worker.h"
+
+typedef struct {
+    const el_schedule *schedule;
+    const el_run *run;
+    char *partial_sums; /* one output buffer for each part of the folded loops, or NULL */
+} job;
+
+typedef struct {
+    int64_t begin[EL_LEVELS], end[EL_LEVELS], at[EL_LEVELS];
+} cursor;
+
+static cursor start_of_task(const el_schedule *schedule, int64_t task) {
+    cursor start;
+    for (int level = 0; level < EL_LEVELS; level++) {
+        el_level_plan plan = schedule->levels[level];
+        int64_t part = task % plan.parts, each = plan.boxes / plan.parts;
+        int64_t longer = plan.boxes % plan.parts;
+        start.at[level] = start.begin[level] = part * each + el_min(part, longer);
+        start.end[level] = start.begin[level] + each + (part < longer);
+        task /= plan.parts;
+    }
+    return start;
+}
+
+static bool advance(cursor *position) {
+    for (int level = 0; level < EL_LEVELS; level++) {
+        if (++position->at[level] < position->end[level])
+            return true;
+        position->at[level] = position->begin[level];
+    }
+    return false;
+}
+
+/* Many processors divide 32-bit numbers several times as fast as 64-bit ones. */
+static int64_t quotient(int64_t a, int64_t b) {
+    return (a | b) >> 32 ? a / b : (uint32_t)a / (uint32_t)b;
+}
+
+static el_place place_of(const el_schedule *schedule, const cursor *position) {
+    el_place place = {.edges = 0};
+    const uint8_t *order = schedule->traversal;
+    for (int level = 0; level < EL_LEVELS; order += schedule->levels[level++].loop_count) {
+        for (int64_t i = 0, rest = position->at[level]; rest; i++) {
+            const el_blocked_loop *loop = &schedule->loops[order[i]];
+            int64_t count = quotient(loop->extent - 1, loop->block) + 1;
+            int64_t above = quotient(rest, count), start = (rest - above * count) * loop->block;
+            for (int slot = 0; slot < EL_SLOTS; slot++)
+                place.offsets.slot[slot] += start * loop->stride[slot];
+            place.edges |= (uint64_t)(start + loop->block > loop->extent) << order[i];
+            rest = above;
+        }
+    }
+    for (int slot = 0; slot <= schedule->operation.input_count; slot++)
+        place.offsets.slot[slot] *= el_dtype_size(schedule->operation.dtype[slot]);
+    return place;
+}
+
+/* For each tensor, the offsets of the cache lines in a full box. */
+typedef struct {
+    const int64_t *offsets[EL_SLOTS];
+    int64_t count[EL_SLOTS];
+} line_tables;
+
+static line_tables tabulate_lines(const el_worker *worker) {
+    const el_schedule *schedule = worker->schedule;
+    int64_t *unused = (int64_t *)(worker->scratch + schedule->scratch.line_tables);
+    line_tables tables = {.count = {0}};
+    for (int slot = 0; slot <= schedule->operation.input_count; slot++) {
+        if (!schedule->access[slot].lines || (slot == EL_OUT && worker->streams))
+            continue;
+        el_footprint footprint;
+        el_footprint_of(schedule, slot, &footprint);
+        tables.offsets[slot] = unused;
+        tables.count[slot] = el_footprint_list(&footprint, worker->tensors[slot], unused);
+        unused += tables.count[slot];
+    }
+    return tables;
+}
+
+/* The lines of the next box that the current one, if any, doesn't have. */
+static el_lines new_lines(const el_worker *worker, const line_tables *tables,
+                          const el_place *current, const el_place *next) {
+    uintptr_t *list = (uintptr_t *)(worker->scratch + worker->schedule->scratch.line_list);
+    int64_t count = 0;
+    for (int slot = EL_SLOTS - 1; slot >= 0; slot--) {
+        if (current && current->offsets.slot[slot] == next->offsets.slot[slot])
+            continue;
+        const int64_t *offsets = tables->offsets[slot];
+        int64_t lines = tables->count[slot];
+        uintptr_t base = lines ? (uintptr_t)(worker->tensors[slot] + next->offsets.slot[slot]) : 0;
+        for (int64_t i = 0; i < lines; i++)
+            list[count + i] = base + (uintptr_t)offsets[i];
+        count += lines;
+    }
+    return (el_lines){list, count};
+}
+
+static void compute_boxes(el_worker *worker, cursor position, bool keeps_output) {
+    const el_schedule *schedule = worker->schedule;
+    line_tables tables = tabulate_lines(worker);
+    el_place next = place_of(schedule, &position);
+    el_prefetch at_once = el_prefetch_over(new_lines(worker, &tables, NULL, &next), 1);
+    el_prefetch_tick(&at_once);
+    for (bool more = true; more;) {
+        int64_t folded = position.at[EL_FOLDED];
+        el_turn turn = {.place = next,
+                        .first = folded == position.begin[EL_FOLDED],
+                        .last = folded + 1 == position.end[EL_FOLDED] && !keeps_output};
+        more = advance(&position);
+        if (more)
+            next = place_of(schedule, &position);
+        turn.prefetch = new_lines(worker, &tables, &turn.place, &next);
+        el_worker_compute(worker, &turn);
+    }
+}
+
+/* A worker's first buffer is the output's. */
+static int64_t output_buffer_bytes(const el_schedule *schedule) {
+    return schedule->access[EL_A].buffer_at;
+}
+
+static void add_partial_sums(el_worker *worker, char *sums) {
+    const el_schedule *schedule = worker->schedule;
+    const el_operation *operation = &schedule->operation;
+    einloom_binary_op op =
+        operation->kind == EL_PROBLEM_REDUCE ? operation->combine[EL_A] : EINLOOM_OP_ADD;
+    int64_t bytes = output_buffer_bytes(schedule);
+    for (int64_t part = 1; part < schedule->levels[EL_FOLDED].parts; part++)
+        el_schedule_kernels(schedule, operation->compute)
+            ->row->combine(op, sums, sums, sums + part * bytes,
+                           bytes / el_dtype_size(operation->compute));
+    worker->buffers[EL_OUT] = sums;
+    el_worker_store(worker, &(el_place){.edges = 0}, (el_lines){0});
+}
+
+static int64_t task_count(const el_schedule *schedule) {
+    const el_level_plan *levels = schedule->levels;
+    return levels[EL_INNER].parts * levels[EL_FOLDED].parts * levels[EL_OUTER].parts;
+}
+
+static int64_t workspace_scratch_bytes(const el_schedule *schedule) {
+    return schedule->scratch.bytes > EL_STACK_SCRATCH_BYTES ? schedule->scratch.bytes : 0;
+}
+
+/* The task after the last adds up the partial sums. */
+static void run_task(void *context, int64_t task, int thread) {
+    const job *work = context;
+    const el_schedule *schedule = work->schedule;
+    alignas(EL_LINE_BYTES) char stack_scratch[EL_STACK_SCRATCH_BYTES];
+    int64_t bytes = workspace_scratch_bytes(schedule);
+    el_worker worker;
+    el_worker_begin(&worker, schedule, work->run,
+                    bytes ? (char *)work->run->workspace + thread * bytes : stack_scratch);
+    if (task == task_count(schedule)) {
+        add_partial_sums(&worker, work->partial_sums);
+    } else {
+        if (work->partial_sums)
+            worker.buffers[EL_OUT] = work->partial_sums + task * output_buffer_bytes(schedule);
+        compute_boxes(&worker, start_of_task(schedule, task), work->partial_sums != NULL);
+    }
+    if (worker.streams)
+        el_schedule_kernels(schedule, schedule->operation.compute)->move->fence();
+}
+
+einloom_status el_schedule_run(const void *state, const el_run *run) {
+    const el_schedule *schedule = state;
+    job work = {schedule, run, NULL};
+    if (schedule->levels[EL_FOLDED].parts > 1)
+        work.partial_sums =
+            (char *)run->workspace + schedule->threads * workspace_scratch_bytes(schedule);
+    el_parallel_for(schedule->threads, task_count(schedule), run_task, &work);
+    if (work.partial_sums)
+        run_task(&work, task_count(schedule), 0);
+    return EINLOOM_OK;
+}

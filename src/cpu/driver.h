@@ -1,0 +1,11 @@
+/* Runs a schedule. Tasks are fixed ranges of boxes, and partial sums are added in a fixed order, so
+ * the result doesn't depend on which thread does what. */
+#ifndef EL_CPU_DRIVER_H
+#define EL_CPU_DRIVER_H
+
+#include "backend/backend.h"
+
+/* `state` is an el_schedule. */
+einloom_status el_schedule_run(const void *state, const el_run *run);
+
+#endif

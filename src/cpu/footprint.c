@@ -1,0 +1,58 @@
+/* Finds the runs of a box, for the prefetcher and the performance model. */
+#include "cpu/footprint.h"
+
+#include "base/integers.h"
+
+void el_footprint_of(const el_schedule *schedule, int slot, el_footprint *footprint) {
+    int size = el_dtype_size(schedule->operation.dtype[slot]), count = 0;
+    int64_t steps = 0;
+    for (int i = 0; i < schedule->loop_count; i++) {
+        const el_blocked_loop *loop = &schedule->loops[i];
+        int64_t stride = loop->stride[slot] * size;
+        steps |= loop->block < loop->extent ? stride * loop->block : 0;
+        if (loop->block == 1 || stride == 0)
+            continue;
+        int at = count++;
+        for (; at > 0 && el_abs(footprint->loops[at - 1].stride) > el_abs(stride); at--)
+            footprint->loops[at] = footprint->loops[at - 1];
+        footprint->loops[at].size = loop->block;
+        footprint->loops[at].stride = stride;
+    }
+    footprint->run_start = 0;
+    footprint->run_bytes = size;
+    footprint->runs = 1;
+    footprint->count = 0;
+    for (int i = 0; i < count; i++) {
+        int64_t stride = footprint->loops[i].stride;
+        int64_t reach = (footprint->loops[i].size - 1) * stride;
+        /* A gap shorter than a line is fetched anyway. */
+        if (el_abs(stride) < footprint->run_bytes + EL_LINE_BYTES) {
+            footprint->run_start += el_min(reach, 0);
+            footprint->run_bytes += el_abs(reach);
+        } else {
+            footprint->runs *= footprint->loops[i].size;
+            footprint->loops[footprint->count++] = footprint->loops[i];
+            steps |= stride;
+        }
+    }
+    footprint->on_lines = (steps | footprint->run_start) % EL_LINE_BYTES == 0;
+}
+
+int64_t el_footprint_lines(const el_footprint *footprint) {
+    return footprint->runs * (el_ceil_div(footprint->run_bytes, EL_LINE_BYTES) + 1);
+}
+
+int64_t el_footprint_list(const el_footprint *footprint, const void *tensor, int64_t *offsets) {
+    int64_t count = 0;
+    for (int64_t at = 0; at < footprint->run_bytes; at += EL_LINE_BYTES)
+        offsets[count++] = footprint->run_start + at;
+    if (!footprint->on_lines || (uintptr_t)tensor % EL_LINE_BYTES)
+        offsets[count++] = footprint->run_start + footprint->run_bytes - 1;
+    for (int i = 0; i < footprint->count; i++) {
+        int64_t end = count * footprint->loops[i].size, stride = footprint->loops[i].stride;
+        for (int64_t at = count; at < end; at++)
+            offsets[at] = offsets[at - count] + stride;
+        count = end;
+    }
+    return count;
+}

@@ -1,0 +1,48 @@
+/* Gathers the exports of the kernel files, which cmake/kernels.cmake compiles. */
+#include "cpu/kernel_table.h"
+
+#include <stddef.h>
+
+#if defined(__x86_64__)
+#define EACH_ISA(F) F(portable, PORTABLE, 16) F(avx2, AVX2, 32) F(avx512, AVX512, 64)
+#elif defined(__aarch64__)
+#define EACH_ISA(F) F(portable, PORTABLE, 16) F(neon, NEON, 16)
+#else
+#define EACH_ISA(F) F(portable, PORTABLE, 16)
+#endif
+
+#define DECLARE_TYPE(isa, type)                                   \
+    extern const el_tile_kernels EL_KERNEL_NAME(tile, isa, type); \
+    extern const el_fold_kernels EL_KERNEL_NAME(fold, isa, type); \
+    extern const el_row_kernels EL_KERNEL_NAME(row, isa, type);   \
+    extern const el_unary_kernels EL_KERNEL_NAME(unary, isa, type);
+
+#define DECLARE_ISA(isa, ISA, bytes)                             \
+    extern const el_move_kernels EL_KERNEL_NAME(move, isa, f32); \
+    DECLARE_TYPE(isa, f32) DECLARE_TYPE(isa, f64) DECLARE_TYPE(isa, c64) DECLARE_TYPE(isa, c128)
+
+EACH_ISA(DECLARE_ISA)
+DECLARE_TYPE(portable, i32)
+DECLARE_TYPE(portable, i64)
+extern const el_move_kernels EL_KERNEL_NAME(move, portable, half);
+
+#define ENTRY(move_isa, isa, type, bytes)                                              \
+    {                                                                                  \
+        bytes, &EL_KERNEL_NAME(move, move_isa, f32), &EL_KERNEL_NAME(tile, isa, type), \
+            &EL_KERNEL_NAME(fold, isa, type), &EL_KERNEL_NAME(row, isa, type),         \
+            &EL_KERNEL_NAME(unary, isa, type)                                          \
+    }
+
+#define ISA_ENTRIES(isa, ISA, bytes)                                 \
+    [EL_ISA_##ISA] = {[EINLOOM_F32] = ENTRY(isa, isa, f32, bytes),   \
+                      [EINLOOM_F64] = ENTRY(isa, isa, f64, bytes),   \
+                      [EINLOOM_C64] = ENTRY(isa, isa, c64, bytes),   \
+                      [EINLOOM_C128] = ENTRY(isa, isa, c128, bytes), \
+                      [EINLOOM_I32] = ENTRY(isa, portable, i32, 16), \
+                      [EINLOOM_I64] = ENTRY(isa, portable, i64, 16)},
+
+const el_kernels *el_kernels_for(el_isa isa, einloom_dtype dtype) {
+    static const el_kernels half = {.move = &EL_KERNEL_NAME(move, portable, half)};
+    static const el_kernels table[EL_ISA_COUNT][EL_DTYPE_END] = {EACH_ISA(ISA_ENTRIES)};
+    return el_dtype_is_half(dtype) ? &half : &table[isa][dtype];
+}

@@ -1,0 +1,231 @@
+/* Dot products, Hadamard products and reductions: work with no reuse to exploit, which only has to
+ * keep up with memory. */
+#include "base/integers.h"
+#include "cpu/simd/element.h"
+
+#include <math.h>
+
+enum {
+    /* Independent sums, to hide the latency of one addition. */
+    WAYS = 4,
+    STRIDE = WAYS * LANES
+};
+
+/* Constant in each instance of a kernel. */
+typedef struct {
+    einloom_binary_op op;
+    bool product, b_repeats;
+} form;
+
+typedef struct {
+    const char *a, *b;
+} rows;
+
+INLINE vec identity(einloom_binary_op op) {
+    if (op == EINLOOM_OP_ADD)
+        return v_splat(0);
+    if (op == EINLOOM_OP_MULTIPLY)
+        return v_alternate(1, EL_COMPLEX ? 0 : 1);
+#if EL_INTEGER
+    real lowest = (real)1 << (EL_REAL_BITS - 1);
+    return v_splat(op == EINLOOM_OP_MAX ? lowest : ~lowest);
+#else
+    return v_splat(op == EINLOOM_OP_MAX ? -INFINITY : INFINITY);
+#endif
+}
+
+INLINE rows rows_of(const el_fold *fold, form kind, const el_offsets *output,
+                    const el_offsets *term) {
+    const char *a = fold->data[EL_A] + (output->slot[EL_A] + term->slot[EL_A]);
+    return (rows){a, kind.product ? fold->data[EL_B] + (output->slot[EL_B] + term->slot[EL_B]) : a};
+}
+
+/* Takes in `lanes` elements from position `at`. The other lanes of the sum stay as they are. */
+INLINE void take(product_sum *sum, form kind, rows from, int64_t at, int64_t lanes) {
+    bool whole = lanes == LANES;
+    prefix first = e_prefix(lanes);
+    word_vec used = (word_vec){EACH_LANE(LANE_XOR, 0)} < (word)(lanes * PARTS);
+    const char *a_at = from.a + at * ELEMENT_BYTES;
+    vec a = whole ? v_load(a_at) : v_load_prefix(a_at, first);
+    if (!kind.product) {
+        vec folded = e_combine(kind.op, sum->by_real, a);
+        sum->by_real =
+            whole || kind.op == EINLOOM_OP_ADD ? folded : v_select(used, folded, sum->by_real);
+    } else if (kind.b_repeats) {
+        /* An infinite B would make NaN of the zeros in unused lanes. */
+        product_add(sum, a, whole ? e_splat(from.b) : v_select(used, e_splat(from.b), v_splat(0)));
+    } else {
+        const char *b_at = from.b + at * ELEMENT_BYTES;
+        product_add(sum, a, whole ? v_load(b_at) : v_load_prefix(b_at, first));
+    }
+}
+
+/* Takes in the last `count` elements of a row, fewer than STRIDE. */
+INLINE void take_rest(product_sum *sums, form kind, rows from, int64_t at, int64_t count) {
+    UNROLL
+    for (int64_t way = 0; way < WAYS; way++) {
+        if (count >= (way + 1) * LANES)
+            take(&sums[way], kind, from, at + way * LANES, LANES);
+        else if (count > way * LANES)
+            take(&sums[way], kind, from, at + way * LANES, count - way * LANES);
+    }
+}
+
+INLINE void take_stride(product_sum *sums, form kind, rows from, int64_t at) {
+    UNROLL
+    for (int64_t way = 0; way < WAYS; way++)
+        take(&sums[way], kind, from, at + way * LANES, LANES);
+}
+
+INLINE void clear(product_sum *sums, form kind) {
+    UNROLL
+    for (int way = 0; way < WAYS; way++)
+        sums[way] = (product_sum){identity(kind.op), v_splat(0)};
+}
+
+/* With no B, A stands where B would in a product. */
+INLINE product_signs signs_of(const el_fold *fold) {
+    return signs_for(fold->conjugate_a, fold->product ? fold->conjugate_b : fold->conjugate_a);
+}
+
+INLINE vec value_of(product_sum sum, form kind, product_signs signs) {
+    if (kind.product)
+        return product_value(sum, signs);
+    return EL_COMPLEX ? sum.by_real * signs.of_real : sum.by_real;
+}
+
+INLINE void store(const el_fold *fold, form kind, const updater *update, char *out, vec value,
+                  int64_t lanes) {
+    if (kind.op != EINLOOM_OP_ADD && fold->resume)
+        value = e_combine(kind.op, v_load_prefix(out, e_prefix(lanes)), value);
+    if (lanes == LANES)
+        e_update(update, out, value);
+    else
+        e_update_prefix(update, out, value, e_prefix(lanes));
+}
+
+INLINE el_prefetch pace(const el_fold *fold) {
+    return el_prefetch_over(fold->prefetch, fold->output_count * fold->term_count *
+                                                el_ceil_div(fold->length, STRIDE));
+}
+
+INLINE void across_in(const el_fold *fold, form kind) {
+    el_prefetch prefetch = pace(fold);
+    product_signs signs = signs_of(fold);
+    updater update = updater_of(&fold->update);
+    int64_t rest = fold->length % STRIDE, whole = fold->length - rest;
+    for (const el_offsets *output = fold->outputs; output < fold->outputs + fold->output_count;
+         output++) {
+        product_sum sums[WAYS];
+        clear(sums, kind);
+        for (int64_t term = 0; term < fold->term_count; term++) {
+            rows from = rows_of(fold, kind, output, &fold->terms[term]);
+            for (int64_t at = 0; at < whole; at += STRIDE) {
+                el_prefetch_tick(&prefetch);
+                take_stride(sums, kind, from, at);
+            }
+            if (rest) {
+                el_prefetch_tick(&prefetch);
+                take_rest(sums, kind, from, whole, rest);
+            }
+        }
+        vec value = value_of(sums[0], kind, signs);
+        UNROLL
+        for (int way = 1; way < WAYS; way++)
+            value = e_combine(kind.op, value, value_of(sums[way], kind, signs));
+        UNROLL
+        for (int round = 1; round <= 4; round++)
+            if (REALS >> round >= PARTS)
+                value = e_combine(kind.op, value, v_swap_blocks(value, REALS >> round));
+        store(fold, kind, &update, fold->data[EL_OUT] + output->slot[EL_OUT], value, 1);
+    }
+}
+
+INLINE void along_in(const el_fold *fold, form kind) {
+    el_prefetch prefetch = pace(fold);
+    product_signs signs = signs_of(fold);
+    updater update = updater_of(&fold->update);
+    for (const el_offsets *output = fold->outputs; output < fold->outputs + fold->output_count;
+         output++) {
+        char *out = fold->data[EL_OUT] + output->slot[EL_OUT];
+        for (int64_t at = 0; at < fold->length; at += STRIDE) {
+            int64_t count = el_min(STRIDE, fold->length - at);
+            product_sum sums[WAYS];
+            clear(sums, kind);
+            for (int64_t term = 0; term < fold->term_count; term++) {
+                rows from = rows_of(fold, kind, output, &fold->terms[term]);
+                el_prefetch_tick(&prefetch);
+                if (count == STRIDE)
+                    take_stride(sums, kind, from, at);
+                else
+                    take_rest(sums, kind, from, at, count);
+            }
+            UNROLL
+            for (int64_t way = 0; way < WAYS; way++)
+                if (count > way * LANES)
+                    store(fold, kind, &update, out + (at + way * LANES) * ELEMENT_BYTES,
+                          value_of(sums[way], kind, signs), el_min(LANES, count - way * LANES));
+        }
+    }
+}
+
+INLINE void run_form(const el_fold *fold, bool lanes_folded, form kind) {
+    if (lanes_folded)
+        across_in(fold, kind);
+    else
+        along_in(fold, kind);
+}
+
+INLINE void dispatch(const el_fold *fold, bool lanes_folded) {
+    if (fold->product && fold->b_repeats)
+        run_form(fold, lanes_folded, (form){EINLOOM_OP_ADD, true, true});
+    else if (fold->product)
+        run_form(fold, lanes_folded, (form){EINLOOM_OP_ADD, true, false});
+    else if (fold->op == EINLOOM_OP_ADD)
+        run_form(fold, lanes_folded, (form){EINLOOM_OP_ADD, false, false});
+    else if (EL_COMPLEX || fold->op == EINLOOM_OP_MULTIPLY)
+        run_form(fold, lanes_folded, (form){EINLOOM_OP_MULTIPLY, false, false});
+    else if (fold->op == EINLOOM_OP_MAX)
+        run_form(fold, lanes_folded, (form){EINLOOM_OP_MAX, false, false});
+    else
+        run_form(fold, lanes_folded, (form){EINLOOM_OP_MIN, false, false});
+}
+
+static void across(const el_fold *fold) {
+    dispatch(fold, true);
+}
+
+static void along(const el_fold *fold) {
+    dispatch(fold, false);
+}
+
+INLINE vec nest_sum(const el_nest *nest, const char *a, const char *b) {
+    const el_loop *loop = &nest->loops[0];
+    real by_real[2] = {0}, by_imag[2] = {0};
+    for (int64_t k = 0; k < loop->extent; k++) {
+        const real *x = (const real *)(a + k * loop->stride[EL_A]);
+        const real *y = (const real *)(b + k * loop->stride[EL_B]);
+        for (int part = 0; part < PARTS; part++) {
+            by_real[part] += x[0] * y[part];
+            by_imag[part] += x[PARTS - 1] * y[part];
+        }
+    }
+    return product_value((product_sum){e_splat(by_real), e_splat(by_imag)},
+                         signs_for(nest->conjugate_a, nest->conjugate_b));
+}
+
+static void nest(const el_nest *nest) {
+    const el_loop *inner = &nest->loops[1], *outer = &nest->loops[2];
+    updater update = updater_of(&nest->update);
+    for (int64_t i = 0; i < outer->extent; i++) {
+        for (int64_t j = 0; j < inner->extent; j++) {
+            char *at[EL_B + 1];
+            UNROLL
+            for (int slot = 0; slot <= EL_B; slot++)
+                at[slot] = nest->data[slot] + (i * outer->stride[slot] + j * inner->stride[slot]);
+            e_update_prefix(&update, at[EL_OUT], nest_sum(nest, at[EL_A], at[EL_B]), e_prefix(1));
+        }
+    }
+}
+
+const el_fold_kernels EL_KERNEL_EXPORT(fold) = {across, along, nest};

@@ -1,0 +1,174 @@
+/* The contract of the kernels, the only code that knows element types. Each file in this folder is
+ * compiled once per instruction set and type. Offsets and steps are in bytes; counts are in
+ * elements. No kernel needs more alignment than one real number's, unless it says so, and none
+ * touches memory outside the elements that it is given. */
+#ifndef EL_CPU_KERNELS_KERNELS_H
+#define EL_CPU_KERNELS_KERNELS_H
+
+#include "cpu/kernels/prefetch.h"
+#include "expr/problem.h"
+
+/* Names a kernel file's one export, such as el_tile_avx2_f64. */
+#define EL_KERNEL_NAME(file, isa, type) el_##file##_##isa##_##type
+#define EL_KERNEL_EXPAND(file, isa, type) EL_KERNEL_NAME(file, isa, type)
+#define EL_KERNEL_EXPORT(file) EL_KERNEL_EXPAND(file, EL_KERNEL_ISA, EL_KERNEL_TYPE)
+
+enum {
+    EL_MAX_VECTOR_BYTES = 64,
+    EL_MAX_TILE_ROWS = 8,
+    EL_MAX_TILE_VECTORS = 4
+};
+
+/* out = alpha * value + beta * out, with the value conjugated first if asked. With beta 0, `out`
+ * isn't read. */
+typedef struct {
+    el_scalar alpha, beta;
+    bool conjugate;
+} el_update;
+
+typedef struct {
+    int64_t slot[EL_SLOTS];
+} el_offsets;
+
+/* A register tile of a matrix product: for each row i and lane j, the value is the sum over k of
+ * A[a_rows[i] + k * a_step] * B[k * b_step + j], and goes to out[out_rows[i] + j]. */
+typedef struct {
+    char *data[EL_B + 1];
+    const int64_t *a_rows, *out_rows;
+    int64_t a_step, b_step;
+    int64_t depth;   /* at least 1; the prefetch ticks once for each k */
+    int last_lanes;  /* in the last vector of a row */
+    int64_t repeats; /* at least 1; the data move on by repeat_step each time */
+    el_offsets repeat_step;
+    el_scalar alpha, beta; /* with no imaginary parts */
+    bool conjugate_a, conjugate_b;
+    bool stream; /* bypass the cache: needs beta 0 and aligned vectors */
+    el_prefetch prefetch;
+} el_tile;
+
+typedef void el_tile_kernel(el_tile *tile);
+
+typedef struct {
+    int max_rows[EL_MAX_TILE_VECTORS]; /* by vectors - 1; 0 where the registers run out */
+    el_tile_kernel *multiply[EL_MAX_TILE_VECTORS][EL_MAX_TILE_ROWS]; /* by vectors - 1, rows - 1 */
+} el_tile_kernels;
+
+/* Folds contiguous rows of A, or of A * B. Each output's rows lie at its own offsets plus each
+ * term's. B's row may be one element repeated. */
+typedef struct {
+    char *data[EL_B + 1];
+    int64_t length;
+    const el_offsets *outputs, *terms;
+    int64_t output_count, term_count;
+    bool product, b_repeats; /* a product is always folded by ADD */
+    bool conjugate_a, conjugate_b;
+    einloom_binary_op op;
+    bool resume; /* for other ops than ADD: fold in what the output holds */
+    el_update update;
+    el_lines prefetch;
+} el_fold;
+
+/* out = update(sum of A * B) over three strided loops, of which the first is folded. */
+typedef struct {
+    char *data[EL_B + 1];
+    el_loop loops[3]; /* with strides in bytes */
+    bool conjugate_a, conjugate_b;
+    el_update update;
+} el_nest;
+
+typedef struct {
+    void (*across)(const el_fold *fold); /* folds the lanes too: an output is one element */
+    void (*along)(const el_fold *fold);  /* keeps the lanes: an output is a row */
+    void (*nest)(const el_nest *nest);
+} el_fold_kernels;
+
+/* The same stretch of several rows. */
+typedef struct {
+    char *to;
+    const int64_t *to_rows;
+    const char *from;
+    int64_t from_pitch;
+    int rows;
+    int64_t length;
+} el_strip;
+
+/* On `count` contiguous elements. `to` may be an input, except in conversions. */
+typedef struct {
+    void (*update)(void *to, const void *from, int64_t count, const el_update *update);
+    void (*update_strip)(const el_strip *strip, const el_update *update);
+    void (*combine)(einloom_binary_op op, void *to, const void *a, const void *b, int64_t count);
+    void (*fill)(void *to, const void *element, int64_t count);
+    void (*convert_from)(einloom_dtype type, void *to, const void *from, int64_t count);
+    /* To a half type from F32, or to the real part of a complex type. */
+    void (*convert_to)(einloom_dtype type, void *to, const void *from, int64_t count);
+} el_row_kernels;
+
+typedef struct {
+    void (*apply)(einloom_unary_op function, void *to, const void *from, int64_t count);
+} el_unary_kernels;
+
+enum {
+    EL_MAX_HOPS = 128,
+    EL_MAX_TRANSPOSE_SIDE = 256,
+    EL_MAX_WINDOW_VECTORS = 4
+};
+
+typedef struct {
+    int64_t from, to;
+} el_hop;
+
+/* A copy that knows only bytes. Its pattern is done at each hop, `count` times over. */
+typedef struct {
+    int64_t unit; /* bytes that stay together */
+    int hop_count;
+    int64_t count;
+    el_hop step;
+    el_hop hops[EL_MAX_HOPS];
+    union {
+        /* Unit x of source row y becomes unit y of destination row x. */
+        struct {
+            int64_t width, height;
+            int64_t from_rows[EL_MAX_TRANSPOSE_SIDE], to_rows[EL_MAX_TRANSPOSE_SIDE];
+        } matrix;
+        /* Word w of destination vector v is word index[v][w] of the source vectors end to end. */
+        struct {
+            int vectors;
+            el_hop places[EL_MAX_WINDOW_VECTORS];
+            int32_t index[EL_MAX_WINDOW_VECTORS][EL_MAX_VECTOR_BYTES / 4];
+        } window;
+    };
+} el_move;
+
+typedef enum {
+    EL_MOVE_UNITS,     /* one unit of any size; ticks once for each EL_MOVE_TICK_BYTES or part */
+    EL_MOVE_STREAM,    /* the same, bypassing the cache wherever a whole line is written */
+    EL_MOVE_SCALARS,   /* one unit of 2, 4, 8 or 16 bytes; ticks once for all hops */
+    EL_MOVE_TRANSPOSE, /* a matrix of units that divide a vector; ticks once per square of vectors
+                        */
+    EL_MOVE_WINDOW,    /* a few whole vectors, shuffled; ticks once */
+    EL_MOVE_KINDS
+} el_move_kind;
+
+enum {
+    EL_MOVE_TICK_BYTES = 256
+};
+
+typedef struct {
+    int vector_bytes;
+    int word_bytes; /* units are multiples of this */
+    void (*move[EL_MOVE_KINDS])(const el_move *move, char *to, const char *from,
+                                el_prefetch *prefetch);
+    void (*fence)(void); /* orders earlier streaming stores before later stores */
+} el_move_kernels;
+
+/* All that one instruction set offers for one type. Half types have only `move`. */
+typedef struct {
+    int vector_bytes;
+    const el_move_kernels *move;
+    const el_tile_kernels *tile;
+    const el_fold_kernels *fold;
+    const el_row_kernels *row;
+    const el_unary_kernels *unary;
+} el_kernels;
+
+#endif

@@ -1,0 +1,151 @@
+/* Scaling, combining and converting contiguous elements. */
+#include "base/half.h"
+#include "cpu/simd/element.h"
+
+#include <complex.h>
+
+INLINE void update_row(const updater *by, char *to, const char *from, int64_t count) {
+    int64_t rest = count % LANES, whole = (count - rest) * ELEMENT_BYTES;
+    for (int64_t at = 0; at < whole; at += sizeof(vec))
+        e_update(by, to + at, v_load(from + at));
+    if (rest)
+        e_update_prefix(by, to + whole, v_load_prefix(from + whole, e_prefix(rest)),
+                        e_prefix(rest));
+}
+
+static void update(void *to, const void *from, int64_t count, const el_update *how) {
+    updater by = updater_of(how);
+    update_row(&by, to, from, count);
+}
+
+static void update_strip(const el_strip *strip, const el_update *how) {
+    updater by = updater_of(how);
+    el_strip rows = *strip;
+    for (int i = 0; i < rows.rows; i++)
+        update_row(&by, rows.to + rows.to_rows[i], rows.from + i * rows.from_pitch, rows.length);
+}
+
+INLINE void combine_by(einloom_binary_op op, char *to, const char *a, const char *b,
+                       int64_t count) {
+    int64_t rest = count % LANES, whole = (count - rest) * ELEMENT_BYTES;
+    for (int64_t at = 0; at < whole; at += sizeof(vec))
+        v_store(to + at, e_combine(op, v_load(a + at), v_load(b + at)));
+    prefix first = e_prefix(rest);
+    if (rest)
+        v_store_prefix(
+            to + whole,
+            e_combine(op, v_load_prefix(a + whole, first), v_load_prefix(b + whole, first)), first);
+}
+
+/* The compiler's complex division scales its operands, where the textbook formula overflows. */
+static void divide(void *to, const void *a, const void *b, int64_t count) {
+#if EL_COMPLEX
+    typedef __typeof__((real)0 * I) number;
+    for (int64_t i = 0; i < count; i++)
+        ((number *)to)[i] = ((const number *)a)[i] / ((const number *)b)[i];
+#else
+    combine_by(EINLOOM_OP_DIVIDE, to, a, b, count);
+#endif
+}
+
+static void combine(einloom_binary_op op, void *to, const void *a, const void *b, int64_t count) {
+    if (op == EINLOOM_OP_ADD)
+        combine_by(EINLOOM_OP_ADD, to, a, b, count);
+    else if (op == EINLOOM_OP_MULTIPLY)
+        combine_by(EINLOOM_OP_MULTIPLY, to, a, b, count);
+    else if (op == EINLOOM_OP_MAX)
+        combine_by(EINLOOM_OP_MAX, to, a, b, count);
+    else if (op == EINLOOM_OP_MIN)
+        combine_by(EINLOOM_OP_MIN, to, a, b, count);
+    else
+        divide(to, a, b, count);
+}
+
+static void fill(void *to, const void *element, int64_t count) {
+    vec value = e_splat(element);
+    int64_t rest = count % LANES, whole = (count - rest) * ELEMENT_BYTES;
+    for (int64_t at = 0; at < whole; at += sizeof(vec))
+        v_store((char *)to + at, value);
+    v_store_prefix((char *)to + whole, value, e_prefix(rest));
+}
+
+INLINE real part_as_real(einloom_dtype type, const void *from, int64_t i) {
+    switch (type) {
+    case EINLOOM_I32:
+        return (real)((const int32_t *)from)[i];
+    case EINLOOM_I64:
+        return (real)((const int64_t *)from)[i];
+    case EINLOOM_F16:
+        return (real)el_f16_to_float(((const uint16_t *)from)[i]);
+    case EINLOOM_BF16:
+        return (real)el_bf16_to_float(((const uint16_t *)from)[i]);
+    case EINLOOM_F32:
+        return (real)((const float *)from)[i];
+    default:
+        return (real)((const double *)from)[i];
+    }
+}
+
+/* Plain loops, which the compiler vectorises. */
+INLINE void widen(einloom_dtype type, bool from_complex, real *restrict to,
+                  const void *restrict from, int64_t count) {
+    if (EL_COMPLEX && !from_complex) {
+        for (int64_t i = 0; i < count; i++) {
+            to[2 * i] = part_as_real(type, from, i);
+            to[2 * i + 1] = 0;
+        }
+    } else {
+        for (int64_t i = 0; i < count * PARTS; i++)
+            to[i] = part_as_real(type, from, i);
+    }
+}
+
+#define HAS_HALVES (EL_REAL_BITS == 32 && !EL_COMPLEX && !EL_INTEGER)
+
+static void widen_f16(real *to, const uint16_t *from, int64_t count) {
+    int64_t done = 0;
+#if HAS_HALVES
+    for (; done + LANES <= count; done += LANES)
+        v_store(to + done, v_load_f16(from + done));
+#endif
+    widen(EINLOOM_F16, false, to + done * PARTS, from + done, count - done);
+}
+
+static void convert_from(einloom_dtype type, void *to, const void *from, int64_t count) {
+    if (type == EINLOOM_I32)
+        widen(EINLOOM_I32, false, to, from, count);
+    else if (EL_INTEGER || type == EINLOOM_I64)
+        widen(EINLOOM_I64, false, to, from, count);
+    else if (type == EINLOOM_F16)
+        widen_f16(to, from, count);
+    else if (type == EINLOOM_BF16)
+        widen(EINLOOM_BF16, false, to, from, count);
+    else if (el_dtype_real(type) == EINLOOM_F32)
+        widen(EINLOOM_F32, type == EINLOOM_C64, to, from, count);
+    else
+        widen(EINLOOM_F64, type == EINLOOM_C128, to, from, count);
+}
+
+static void convert_to(einloom_dtype type, void *to, const void *from, int64_t count) {
+    const real *restrict values = from;
+#if HAS_HALVES
+    uint16_t *restrict halves = to;
+    if (type == EINLOOM_BF16) {
+        for (int64_t i = 0; i < count; i++)
+            halves[i] = el_bf16_from_float(values[i]);
+        return;
+    }
+    int64_t done = 0;
+    for (; done + LANES <= count; done += LANES)
+        v_store_f16(halves + done, v_load(values + done));
+    for (; done < count; done++)
+        halves[done] = el_f16_from_float(values[done]);
+#else
+    (void)type;
+    for (int64_t i = 0; i < count; i++)
+        ((real *)to)[i] = values[i * PARTS];
+#endif
+}
+
+const el_row_kernels EL_KERNEL_EXPORT(row) = {update, update_strip, combine,
+                                              fill,   convert_from, convert_to};

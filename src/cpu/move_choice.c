@@ -1,0 +1,128 @@
+/* Prices each way to copy a box. Contiguous runs are copied; runs that cross are transposed; short
+ * runs that share loops are shuffled within a window of vectors; all else goes one by one. */
+#include "cpu/move_choice.h"
+
+#include "base/integers.h"
+
+#include <math.h>
+
+static void simplify(el_move_box *box) {
+    int count = 0;
+    for (int i = 0; i < box->count; i++) {
+        el_move_loop loop = box->loops[i];
+        if (loop.size == 1)
+            continue;
+        int at = count++;
+        for (; at > 0 && el_abs(box->loops[at - 1].to) > el_abs(loop.to); at--)
+            box->loops[at] = box->loops[at - 1];
+        box->loops[at] = loop;
+    }
+    box->count = 0;
+    for (int i = 0; i < count; i++) {
+        el_move_loop loop = box->loops[i], *last = box->count ? &box->loops[box->count - 1] : 0;
+        if (loop.from == box->unit && loop.to == box->unit)
+            box->unit *= loop.size;
+        else if (last && loop.from == last->from * last->size && loop.to == last->to * last->size)
+            last->size *= loop.size;
+        else
+            box->loops[box->count++] = loop;
+    }
+}
+
+/* Appends the loop that continues the chain in memory, unless it is `taken`. */
+static bool extend(const el_move_box *box, el_chain *chain, bool source, uint64_t *taken) {
+    for (int i = 0; i < box->count && chain->count < EL_MAX_CHAIN; i++) {
+        const el_move_loop *loop = &box->loops[i];
+        if ((source ? loop->from : loop->to) == chain->length * box->unit && !(*taken >> i & 1)) {
+            *taken |= UINT64_C(1) << i;
+            chain->loops[chain->count++] = i;
+            chain->length *= loop->size;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_power_of_two(int64_t value) {
+    return (value & (value - 1)) == 0;
+}
+
+/* Returns cycles per unit. */
+static double try_transpose(const el_move_box *box, el_chain *from, el_chain *to) {
+    if (!is_power_of_two(box->unit) || 2 * box->unit > box->kernels->vector_bytes)
+        return INFINITY;
+    int64_t side = box->kernels->vector_bytes >> __builtin_ctzll(box->unit);
+    *from = *to = (el_chain){.length = 1};
+    uint64_t taken = 0;
+    bool open[2] = {true, true};
+    while (open[0] || open[1]) {
+        bool source = open[1] && (!open[0] || from->length <= to->length);
+        el_chain *chain = source ? from : to;
+        bool ragged = (chain->length & (side - 1)) && chain->length < 8 * side;
+        open[source] = ragged && extend(box, chain, source, &taken);
+    }
+    if (!from->count || !to->count)
+        return INFINITY;
+    double squares = (double)(el_ceil_div(from->length, side) * el_ceil_div(to->length, side));
+    return squares * (double)(side * (__builtin_ctzll(side) + 1) + 6) /
+           (double)(from->length * to->length);
+}
+
+/* Widens the window until one side of it is made of whole vectors. */
+static bool fill_vectors(const el_move_box *box, el_chain *chain, bool source, int32_t *window) {
+    int vector = box->kernels->vector_bytes;
+    int64_t missing = vector >> __builtin_ctzll(box->unit | vector);
+    uint64_t taken = 0;
+    *chain = (el_chain){.length = 1};
+    while (missing > 1) {
+        if (!extend(box, chain, source, &taken))
+            return false;
+        int i = chain->loops[chain->count - 1];
+        int64_t size = box->loops[i].size, part = size & (missing - 1) ? size : missing;
+        if (part > (int64_t)EL_MAX_WINDOW_VECTORS * vector)
+            return false;
+        window[i] = (int32_t)el_max(window[i], part);
+        missing >>= __builtin_ctzll(part | missing);
+    }
+    return true;
+}
+
+static double try_window(const el_move_box *box, el_chain *from, el_chain *to, int32_t *window) {
+    if (!box->kernels->move[EL_MOVE_WINDOW] || box->unit >= box->kernels->vector_bytes)
+        return INFINITY;
+    for (int i = 0; i < box->count; i++)
+        window[i] = 1;
+    if (!fill_vectors(box, from, true, window) || !fill_vectors(box, to, false, window))
+        return INFINITY;
+    double units = 1;
+    for (int i = 0; i < box->count; i++)
+        units *= window[i];
+    double vectors = units * (double)box->unit / box->kernels->vector_bytes;
+    return vectors > EL_MAX_WINDOW_VECTORS ? INFINITY
+                                           : (vectors * (vectors > 2 ? 4 : 2) + 2) / units;
+}
+
+static bool improves(el_move_choice *choice, el_move_kind kind, double cycles) {
+    if (cycles >= choice->cycles)
+        return false;
+    choice->kind = kind;
+    choice->cycles = cycles;
+    return true;
+}
+
+void el_move_choose(el_move_box *box, el_move_choice *choice) {
+    simplify(box);
+    int vector = box->kernels->vector_bytes;
+    choice->kind = box->stream && box->unit >= EL_MOVE_TICK_BYTES ? EL_MOVE_STREAM : EL_MOVE_UNITS;
+    choice->cycles = 6 + 2 * (double)box->unit / vector;
+    if (box->unit <= 16 && is_power_of_two(box->unit))
+        improves(choice, EL_MOVE_SCALARS, 2);
+    improves(choice, EL_MOVE_WINDOW, try_window(box, &choice->from, &choice->to, choice->window));
+    el_chain from = {0}, to = {0};
+    if (improves(choice, EL_MOVE_TRANSPOSE, try_transpose(box, &from, &to))) {
+        choice->from = from;
+        choice->to = to;
+    }
+    for (int i = 0; i < box->count; i++)
+        choice->cycles *= (double)box->loops[i].size;
+}

@@ -1,0 +1,31 @@
+/* Copies a box of elements from one layout to another. All packing, unpacking and permuting is
+ * this. A mover is built once for a shape and then run at any pair of addresses. */
+#ifndef EL_CPU_MOVER_H
+#define EL_CPU_MOVER_H
+
+#include "cpu/move_choice.h"
+
+/* A side of a transposition, done in parts that fit the kernel's tables. */
+typedef struct {
+    int64_t length, part;
+    el_hop step; /* from one part to the next */
+} el_mover_side;
+
+typedef struct {
+    const el_move_kernels *kernels;
+    el_move_kind kind;
+    double cycles;
+    int64_t ticks;
+    el_mover_side width, height;
+    int outer_count;
+    el_move_loop outer[EL_MAX_LOOPS];
+    el_move move;
+} el_mover;
+
+/* Uses up the box. */
+void el_mover_build(el_mover *mover, el_move_box *box);
+
+/* Prefetches `lines` along the way. */
+void el_mover_run(el_mover *mover, char *to, const char *from, el_lines lines);
+
+#endif

@@ -1,0 +1,142 @@
+/* Questions about a schedule's loops, and ways to rearrange them. */
+#include "cpu/schedule.h"
+
+#include "base/integers.h"
+#include "cpu/box.h"
+
+#include <stdio.h>
+#include <string.h>
+
+_Static_assert(sizeof(el_schedule) <= EL_STATE_CAPACITY, "a schedule is a solver's state");
+
+void el_schedule_begin(el_schedule *schedule, const el_request *request) {
+    const el_problem *problem = request->problem;
+    const el_operation *operation = &problem->operation;
+    memset(schedule, 0, offsetof(el_schedule, loops));
+    schedule->cpu = (const el_cpu_backend *)request->backend;
+    schedule->operation = *operation;
+    for (int slot = 0; slot <= operation->input_count; slot++) {
+        schedule->access[slot].dtype = operation->compute;
+        schedule->access[slot].staged = operation->dtype[slot] != operation->compute;
+    }
+    schedule->loop_count = problem->loop_count;
+    for (int i = 0; i < problem->loop_count; i++) {
+        el_blocked_loop *loop = &schedule->loops[i];
+        *loop = (el_blocked_loop){.extent = problem->loops[i].extent, .block = 1, .granule = 1};
+        memcpy(loop->stride, problem->loops[i].stride, sizeof loop->stride);
+        loop->role = el_loop_is_folded(loop) ? EL_K : EL_M;
+    }
+}
+
+#define SWAP_INPUTS(type, array)       \
+    do {                               \
+        type first = (array)[EL_A];    \
+        (array)[EL_A] = (array)[EL_B]; \
+        (array)[EL_B] = first;         \
+    } while (0)
+
+void el_schedule_swap(el_schedule *schedule) {
+    schedule->swapped = !schedule->swapped;
+    SWAP_INPUTS(einloom_dtype, schedule->operation.dtype);
+    SWAP_INPUTS(einloom_unary_op, schedule->operation.function);
+    SWAP_INPUTS(el_access, schedule->access);
+    for (int i = 0; i < schedule->loop_count; i++)
+        SWAP_INPUTS(int64_t, schedule->loops[i].stride);
+}
+
+static bool comes_before(const el_blocked_loop *a, const el_blocked_loop *b, const int *lead) {
+    if (a->role != b->role)
+        return a->role < b->role;
+    /* Wrapping puts a stride of zero last. */
+    int slot = lead[a->role];
+    return (uint64_t)el_abs(a->stride[slot]) - 1 < (uint64_t)el_abs(b->stride[slot]) - 1;
+}
+
+void el_schedule_sort(el_schedule *schedule, const int lead[EL_ROLES]) {
+    el_blocked_loop *loops = schedule->loops;
+    for (int i = 1; i < schedule->loop_count; i++) {
+        el_blocked_loop loop = loops[i];
+        int at = i;
+        for (; at > 0 && comes_before(&loop, &loops[at - 1], lead); at--)
+            loops[at] = loops[at - 1];
+        loops[at] = loop;
+    }
+}
+
+double el_schedule_elements(const el_schedule *schedule, int slot) {
+    int64_t elements = 1;
+    for (int i = 0; i < schedule->loop_count; i++)
+        elements *= schedule->loops[i].stride[slot] ? schedule->loops[i].extent : 1;
+    return (double)elements;
+}
+
+double el_schedule_bytes(const el_schedule *schedule, int slot) {
+    return el_schedule_elements(schedule, slot) * el_dtype_size(schedule->operation.dtype[slot]);
+}
+
+int el_schedule_largest(const el_schedule *schedule, int first, int last) {
+    int largest = first;
+    for (int slot = first + 1; slot <= last; slot++)
+        if (el_schedule_elements(schedule, slot) > el_schedule_elements(schedule, largest))
+            largest = slot;
+    return largest;
+}
+
+int64_t el_schedule_extent(const el_schedule *schedule, el_role role) {
+    int64_t product = 1;
+    for (int i = 0; i < schedule->loop_count; i++)
+        product *= schedule->loops[i].role == role ? schedule->loops[i].extent : 1;
+    return product;
+}
+
+int64_t el_schedule_block(const el_schedule *schedule, el_role role) {
+    int64_t product = 1;
+    for (int i = 0; i < schedule->loop_count; i++)
+        product *= schedule->loops[i].role == role ? schedule->loops[i].block : 1;
+    return product;
+}
+
+int el_schedule_even_loops(const el_schedule *schedule, int slot, int first, int end, bool unit) {
+    const el_blocked_loop *loops = schedule->loops;
+    if (first == end || (unit && loops[first].stride[slot] != 1))
+        return 0;
+    int i = first + 1;
+    while (i < end && loops[i - 1].block == loops[i - 1].extent &&
+           loops[i].stride[slot] == loops[i - 1].stride[slot] * loops[i - 1].extent)
+        i++;
+    return i - first;
+}
+
+int el_schedule_lead_with_blocks(el_schedule *schedule, int first, int end) {
+    el_blocked_loop *loops = schedule->loops;
+    int kept = first;
+    for (int i = first; i < end; i++) {
+        el_blocked_loop loop = loops[i];
+        if (loop.block == 1)
+            continue;
+        for (int at = i; at > kept; at--)
+            loops[at] = loops[at - 1];
+        loops[kept++] = loop;
+    }
+    return kept - first;
+}
+
+void el_schedule_describe(const void *state, char *text, size_t capacity) {
+    const el_schedule *schedule = state;
+    char tile[32] = "", staged[16] = "";
+    if (schedule->tile.rows)
+        snprintf(tile, sizeof tile, " %dx%d", schedule->tile.rows,
+                 schedule->tile.vectors * el_schedule_lanes(schedule));
+    const char *names = schedule->swapped ? "DBAC" : "DABC";
+    for (int slot = 0, length = 0; slot <= schedule->operation.input_count; slot++)
+        if (schedule->access[slot].staged && (slot != EL_OUT || !schedule->staged_only_to_scale))
+            staged[length++] = names[slot];
+    long long block[EL_ROLES];
+    for (int role = 0; role < EL_ROLES; role++)
+        block[role] = el_schedule_block(schedule, role);
+    snprintf(text, capacity,
+             "%s %s%s, box of %lld lanes x %lld terms x %lld, packs %s, %d thread%s",
+             schedule->cpu->backend.isa, schedule->body->name, tile, block[EL_LANE],
+             block[EL_DEPTH] * block[EL_K], block[EL_N] * block[EL_M] * block[EL_BATCH],
+             staged[0] ? staged : "nothing", schedule->threads, schedule->threads > 1 ? "s" : "");
+}

@@ -1,0 +1,34 @@
+/* The scalar and vector types of one compilation of a kernel file. The build defines EL_REAL_BITS,
+ * EL_COMPLEX, EL_INTEGER, EL_VECTOR_BYTES and EL_VECTOR_REGISTERS. */
+#ifndef EL_CPU_SIMD_TYPES_H
+#define EL_CPU_SIMD_TYPES_H
+
+#include <stdint.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 16")
+
+/* Integers are unsigned, so that they wrap. A `word` is a signed integer of the same width. */
+#if EL_REAL_BITS == 16
+typedef int16_t word;
+typedef uint16_t real;
+#elif EL_REAL_BITS == 32 && EL_INTEGER
+typedef int32_t word;
+typedef uint32_t real;
+#elif EL_REAL_BITS == 32
+typedef int32_t word;
+typedef float real;
+#elif EL_INTEGER
+typedef int64_t word;
+typedef uint64_t real;
+#else
+typedef int64_t word;
+typedef double real;
+#endif
+
+#define REALS (EL_VECTOR_BYTES * 8 / EL_REAL_BITS)
+
+typedef real vec __attribute__((vector_size(EL_VECTOR_BYTES)));
+typedef word word_vec __attribute__((vector_size(EL_VECTOR_BYTES)));
+
+#endif

@@ -1,0 +1,21 @@
+/* Dot products and matrix-vector products, with the vectors along the folded loops. */
+#include "cpu/arrange_product.h"
+#include "cpu/arrange_rows.h"
+#include "cpu/bodies/bodies.h"
+#include "cpu/driver.h"
+#include "cpu/solvers/solvers.h"
+
+static bool arrange(el_schedule *schedule, int variant, el_draft *draft) {
+    el_row_style style = {.body = &el_across_body, .lead = EL_A + variant / 2, .wide = variant % 2};
+    return el_arrange_rows(schedule, style, draft);
+}
+
+static bool propose(const el_request *request, el_candidate *candidate) {
+    /* These kernels reuse nothing, so they lose once a register tile can be filled. */
+    el_product_sizes sizes = el_product_sizes_of(request->problem);
+    return sizes.k > 1 && (sizes.m < 8 || sizes.n < 8) &&
+           el_bid_schedule(request, arrange, candidate);
+}
+
+const el_solver el_dot_solver = {"dot",   EL_PROBLEM_CONTRACT, 4,
+                                 propose, el_schedule_run,     el_schedule_describe};

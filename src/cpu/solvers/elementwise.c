@@ -1,0 +1,18 @@
+/* Elementwise operations. The rows follow any one tensor, and the others are staged to match. */
+#include "cpu/arrange_rows.h"
+#include "cpu/bodies/bodies.h"
+#include "cpu/driver.h"
+#include "cpu/solvers/solvers.h"
+
+static bool arrange(el_schedule *schedule, int variant, el_draft *draft) {
+    el_row_style style = {.body = &el_map_body, .lead = variant / 2, .wide = variant % 2};
+    return style.lead <= schedule->operation.input_count && el_arrange_rows(schedule, style, draft);
+}
+
+static bool propose(const el_request *request, el_candidate *candidate) {
+    return el_bid_schedule(request, arrange, candidate);
+}
+
+const el_solver el_elementwise_solver = {"elementwise",   EL_PROBLEM_ELEMENTWISE,
+                                         2 * EL_SLOTS,    propose,
+                                         el_schedule_run, el_schedule_describe};

@@ -1,0 +1,28 @@
+/* Packs both operands, permuting and converting on the way. It takes any contraction, and wins
+ * where every packed element is used many times or where neither operand suits the kernels as it
+ * lies. */
+#include "cpu/arrange_product.h"
+#include "cpu/driver.h"
+#include "cpu/solvers/solvers.h"
+
+enum {
+    LARGE = 1,
+    CROSSWISE = 2
+};
+
+static bool arrange(el_schedule *schedule, int variant, el_draft *draft) {
+    return el_arrange_product(
+        schedule, (el_product_style){.large = variant & LARGE, .crosswise = variant & CROSSWISE},
+        draft);
+}
+
+static bool propose(const el_request *request, el_candidate *candidate) {
+    el_product_sizes sizes = el_product_sizes_of(request->problem);
+    bool large = sizes.m >= 32 && sizes.n >= 32 && sizes.k >= 32;
+    if (((request->variant & LARGE) && !large) || ((request->variant & CROSSWISE) && sizes.k < 32))
+        return false;
+    return el_bid_schedule(request, arrange, candidate);
+}
+
+const el_solver el_packed_solver = {"packed", EL_PROBLEM_CONTRACT, 4,
+                                    propose,  el_schedule_run,     el_schedule_describe};

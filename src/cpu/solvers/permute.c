@@ -1,0 +1,32 @@
+/* Permutations, in boxes that make long runs in both the operand and the output. */
+#include "base/integers.h"
+#include "cpu/bid.h"
+#include "cpu/blocking.h"
+#include "cpu/bodies/bodies.h"
+#include "cpu/driver.h"
+#include "cpu/solvers/solvers.h"
+
+static bool arrange(el_schedule *schedule, int variant, el_draft *draft) {
+    const el_operation *operation = &schedule->operation;
+    schedule->body = &el_copy_body;
+    /* Streaming stores need whole lines in order, which only a staged output gives. */
+    schedule->staged_only_to_scale =
+        !schedule->access[EL_OUT].staged && !el_streaming_pays(schedule);
+    schedule->access[EL_OUT].staged = true;
+    int size = el_dtype_size(operation->compute);
+    for (int i = 0; i < schedule->loop_count; i++) {
+        el_blocked_loop *loop = &schedule->loops[i];
+        if (loop->stride[EL_OUT] == 1 || loop->stride[EL_A] == 1)
+            loop->granule = (uint8_t)(EL_LINE_BYTES / size);
+    }
+    /* Larger boxes make longer runs, and smaller ones are safer from conflicts in the cache. */
+    el_grow_box(schedule, el_max(2, draft->budget / (variant ? 16 : 6) / size));
+    return true;
+}
+
+static bool propose(const el_request *request, el_candidate *candidate) {
+    return el_bid_schedule(request, arrange, candidate);
+}
+
+const el_solver el_permute_solver = {"permute", EL_PROBLEM_PERMUTE, 2,
+                                     propose,   el_schedule_run,    el_schedule_describe};

@@ -1,0 +1,315 @@
+/* Contractions so small that tables and packing would take longer than the arithmetic. Up to four
+ * loops go to a kernel that works straight from the operands, and a counter walks the others. */
+#include "base/integers.h"
+#include "cpu/cpu.h"
+#include "cpu/kernel_table.h"
+#include "cpu/solvers/solvers.h"
+
+#include <stdio.h>
+#include <string.h>
+
+typedef enum {
+    NEST,   /* scalar loops: k, n, m */
+    TILES,  /* register tiles: k, n along the vectors, m, batch */
+    ACROSS, /* dot products along k, one for each n */
+    ALONG   /* rows along n, with a term for each k */
+} method;
+
+enum {
+    K,
+    N,
+    M,
+    BATCH,
+    KERNEL_LOOPS,
+    /* Offsets that are listed at a time, and rows of B that are gathered at a time. */
+    CHUNK = 32
+};
+
+typedef struct {
+    const el_cpu_backend *cpu;
+    const el_kernels *kernels;
+    method method;
+    int size, width;
+    bool swapped, conjugate_a, conjugate_b;
+    int loop_count;
+    el_loop loops[KERNEL_LOOPS + EL_MAX_LOOPS]; /* strides in bytes; the kernel's come first */
+} small;
+
+_Static_assert(sizeof(small) <= EL_STATE_CAPACITY, "the state must fit");
+
+static const el_loop no_loop = {.extent = 1};
+
+/* Where the kernel's loops are in the problem; -1 for none. */
+typedef struct {
+    int at[KERNEL_LOOPS];
+    bool swapped;
+    method method;
+} picks;
+
+static const el_loop *picked(const el_problem *problem, int index) {
+    return index < 0 ? &no_loop : &problem->loops[index];
+}
+
+static picks pick_loops(const el_problem *problem, int width) {
+    picks p = {{-1, -1, -1, -1}, false, NEST};
+    if (problem->loop_count && problem->loops[0].stride[EL_OUT])
+        p.at[N] = 0;
+    const el_loop *n = picked(problem, p.at[N]);
+    p.swapped = n->stride[EL_A] != 0 && n->stride[EL_B] == 0;
+    int a = p.swapped ? EL_B : EL_A, b = p.swapped ? EL_A : EL_B;
+    for (int i = p.at[N] + 1; i < problem->loop_count; i++) {
+        const el_loop *loop = &problem->loops[i];
+        int role = !loop->stride[EL_OUT] ? K : loop->stride[b] ? BATCH : M;
+        if (loop->extent > picked(problem, p.at[role])->extent)
+            p.at[role] = i;
+    }
+    const el_loop *k = picked(problem, p.at[K]), *m = picked(problem, p.at[M]);
+    bool row = n->stride[EL_OUT] == 1, tiles = row && !n->stride[a];
+    bool dots = k->stride[a] == 1 && k->stride[b] == 1 && k->extent >= width;
+    if (dots && (!tiles || m->extent < 4 || 2 * n->extent < width))
+        p.method = ACROSS;
+    else if (tiles && (n->stride[b] == 1 || m->extent > 1))
+        p.method = TILES;
+    else if (row && n->stride[a] == 1 && n->stride[b] == 1)
+        p.method = ALONG;
+    if (p.method == NEST && p.at[M] < 0)
+        p.at[M] = p.at[BATCH];
+    if (p.method != TILES)
+        p.at[BATCH] = -1;
+    if (p.method == ACROSS || p.method == ALONG)
+        p.at[M] = -1;
+    return p;
+}
+
+static void append(small *state, const el_loop *loop) {
+    int64_t size = state->size, a = loop->stride[EL_A] * size, b = loop->stride[EL_B] * size;
+    state->loops[state->loop_count++] =
+        (el_loop){loop->extent,
+                  {loop->stride[EL_OUT] * size, state->swapped ? b : a, state->swapped ? a : b}};
+}
+
+static double predict_cycles(const small *state) {
+    const el_loop *loops = state->loops;
+    double k = (double)loops[K].extent, n = (double)loops[N].extent, m = (double)loops[M].extent;
+    double vector = 1.0 / state->width, call = 0;
+    if (state->method == NEST)
+        call = n * m * (6 + 2 * k);
+    else if (state->method == ACROSS)
+        call = n * (25 + 2 * k * vector);
+    else if (state->method == ALONG)
+        call = (k + 1) * (6 + 2 * n * vector);
+    else
+        call = (double)loops[BATCH].extent *
+               ((n * vector + 0.5) * (m + 3) * (k + 6) * 0.7 +
+                (loops[N].stride[EL_B] == state->size ? 0 : 100 + 2 * n * k));
+    call += 60;
+    for (int i = KERNEL_LOOPS; i < state->loop_count; i++)
+        call *= (double)loops[i].extent;
+    return call;
+}
+
+static bool propose(const el_request *request, el_candidate *candidate) {
+    const el_problem *problem = request->problem;
+    const el_operation *operation = &problem->operation;
+    einloom_dtype dtype = operation->compute;
+    if (operation->dtype[EL_OUT] != dtype || operation->dtype[EL_A] != dtype ||
+        operation->dtype[EL_B] != dtype)
+        return false;
+    small *state = (small *)candidate->state;
+    state->cpu = (const el_cpu_backend *)request->backend;
+    state->kernels = el_kernels_for(state->cpu->isa, dtype);
+    state->size = el_dtype_size(dtype);
+    state->width = state->kernels->vector_bytes >> __builtin_ctz(state->size);
+    picks p = pick_loops(problem, state->width);
+    state->method = p.method;
+    state->swapped = p.swapped;
+    state->conjugate_a = operation->function[p.swapped ? EL_B : EL_A] == EINLOOM_OP_CONJUGATE;
+    state->conjugate_b = operation->function[p.swapped ? EL_A : EL_B] == EINLOOM_OP_CONJUGATE;
+    state->loop_count = 0;
+    for (int role = 0; role < KERNEL_LOOPS; role++)
+        append(state, picked(problem, p.at[role]));
+    /* Backwards, so that the folded loops are innermost. */
+    for (int i = problem->loop_count - 1; i >= 0; i--)
+        if (i != p.at[K] && i != p.at[N] && i != p.at[M] && i != p.at[BATCH])
+            append(state, &problem->loops[i]);
+    /* Nothing is blocked, so the estimate holds only while the operands stay in the first cache. */
+    int64_t iterations = el_problem_iterations(problem);
+    bool cached = iterations <= EL_SMALL_ITERATIONS;
+    if (!cached) {
+        double elements = 0;
+        for (int slot = 0; slot <= EL_B; slot++)
+            elements += (double)el_problem_elements(problem, slot);
+        cached = elements * state->size <= 4 * (double)state->cpu->machine.caches.l1;
+    }
+    candidate->seconds = el_seconds(predict_cycles(state) * (cached ? 1 : 16), 1);
+    candidate->workspace_bytes = 0;
+    candidate->state_bytes = offsetof(small, loops) + (size_t)state->loop_count * sizeof(el_loop);
+    return true;
+}
+
+static void run_nest(const small *state, char *const *data, const el_update *update) {
+    el_nest nest = {{data[EL_OUT], data[EL_A], data[EL_B]},
+                    {state->loops[K], state->loops[N], state->loops[M]},
+                    state->conjugate_a,
+                    state->conjugate_b,
+                    *update};
+    state->kernels->fold->nest(&nest);
+}
+
+static void run_fold(const small *state, char *const *data, const el_update *update) {
+    static const el_offsets origin = {{0}};
+    bool across = state->method == ACROSS;
+    const el_loop *listed = &state->loops[across ? N : K];
+    el_offsets table[CHUNK];
+    el_fold fold = {.data = {data[EL_OUT], data[EL_A], data[EL_B]},
+                    .length = state->loops[across ? K : N].extent,
+                    .outputs = across ? table : &origin,
+                    .terms = across ? &origin : table,
+                    .product = true,
+                    .conjugate_a = state->conjugate_a,
+                    .conjugate_b = state->conjugate_b,
+                    .update = *update};
+    for (int64_t done = 0; done < listed->extent; done += CHUNK) {
+        int64_t count = el_min(CHUNK, listed->extent - done);
+        for (int64_t i = 0; i < count; i++)
+            for (int slot = 0; slot <= EL_B; slot++)
+                table[i].slot[slot] = (done + i) * listed->stride[slot];
+        fold.output_count = across ? count : 1;
+        fold.term_count = across ? 1 : count;
+        (across ? state->kernels->fold->across : state->kernels->fold->along)(&fold);
+        fold.update.beta = across ? update->beta : EL_ONE;
+    }
+}
+
+/* Multiplies all rows of A by the panel that `tile` holds. */
+static void multiply_panel(const small *state, el_tile *tile, int vectors) {
+    const el_loop *m = &state->loops[M];
+    const el_tile_kernels *kernels = state->kernels->tile;
+    int64_t a_rows[EL_MAX_TILE_ROWS], out_rows[EL_MAX_TILE_ROWS];
+    tile->a_rows = a_rows;
+    tile->out_rows = out_rows;
+    for (int64_t done = 0, rows = 0; done < m->extent; done += rows) {
+        rows = el_min(kernels->max_rows[vectors - 1], m->extent - done);
+        for (int64_t i = 0; i < rows; i++) {
+            a_rows[i] = (done + i) * m->stride[EL_A];
+            out_rows[i] = (done + i) * m->stride[EL_OUT];
+        }
+        kernels->multiply[vectors - 1][rows - 1](tile);
+    }
+    tile->a_rows = tile->out_rows = NULL;
+}
+
+enum {
+    PANEL_VECTORS = 3,
+    PANEL_PITCH = PANEL_VECTORS * EL_MAX_VECTOR_BYTES
+};
+
+static inline void gather_of(size_t size, const el_loop *loops, const char *b, int64_t depth,
+                             int64_t lanes, char *panel) {
+    int64_t k_step = loops[K].stride[EL_B], n_step = loops[N].stride[EL_B];
+    for (int64_t k = 0; k < depth; k++)
+        for (int64_t j = 0; j < lanes; j++)
+            memcpy(panel + k * PANEL_PITCH + j * size, b + (k * k_step + j * n_step), size);
+}
+
+/* For a B that isn't contiguous along the lanes. */
+static void multiply_gathered(const small *state, const el_tile *whole, int vectors,
+                              int64_t lanes) {
+    alignas(EL_MAX_VECTOR_BYTES) char panel[CHUNK * PANEL_PITCH];
+    el_tile tile = *whole;
+    tile.repeats = 1;
+    tile.b_step = PANEL_PITCH;
+    tile.data[EL_B] = panel;
+    for (int64_t i = 0; i < whole->repeats; i++) {
+        const int64_t *step = whole->repeat_step.slot;
+        tile.beta = whole->beta;
+        tile.data[EL_OUT] = whole->data[EL_OUT] + i * step[EL_OUT];
+        for (int64_t k = 0; k < whole->depth; k += CHUNK) {
+            const char *b = whole->data[EL_B] + (i * step[EL_B] + k * whole->b_step);
+            tile.data[EL_A] = whole->data[EL_A] + (i * step[EL_A] + k * whole->a_step);
+            tile.depth = el_min(CHUNK, whole->depth - k);
+            if (state->size == 4)
+                gather_of(4, state->loops, b, tile.depth, lanes, panel);
+            else if (state->size == 8)
+                gather_of(8, state->loops, b, tile.depth, lanes, panel);
+            else
+                gather_of(16, state->loops, b, tile.depth, lanes, panel);
+            multiply_panel(state, &tile, vectors);
+            tile.beta = EL_ONE;
+        }
+    }
+}
+
+static void run_tiles(const small *state, char *const *data, const el_update *update) {
+    const el_loop *k = &state->loops[K], *n = &state->loops[N], *batch = &state->loops[BATCH];
+    el_tile tile = {
+        .a_step = k->stride[EL_A],
+        .b_step = k->stride[EL_B],
+        .depth = k->extent,
+        .repeats = batch->extent,
+        .repeat_step = {{batch->stride[EL_OUT], batch->stride[EL_A], batch->stride[EL_B]}},
+        .alpha = update->alpha,
+        .beta = update->beta,
+        .conjugate_a = state->conjugate_a,
+        .conjugate_b = state->conjugate_b};
+    for (int64_t done = 0, lanes = 0; done < n->extent; done += lanes) {
+        lanes = el_min((int64_t)PANEL_VECTORS * state->width, n->extent - done);
+        int vectors = (int)((lanes - 1) >> __builtin_ctz(state->width)) + 1;
+        tile.last_lanes = (int)lanes - (vectors - 1) * state->width;
+        for (int slot = 0; slot <= EL_B; slot++)
+            tile.data[slot] = data[slot] + done * n->stride[slot];
+        if (n->stride[EL_B] == state->size)
+            multiply_panel(state, &tile, vectors);
+        else
+            multiply_gathered(state, &tile, vectors, lanes);
+    }
+}
+
+static void run_kernel(const small *state, char *const *data, const el_update *update) {
+    if (state->method == TILES && update->alpha.imag == 0 && update->beta.imag == 0) {
+        run_tiles(state, data, update);
+    } else if (state->method == ACROSS || state->method == ALONG) {
+        run_fold(state, data, update);
+    } else {
+        const el_loop *batch = &state->loops[BATCH];
+        for (int64_t i = 0; i < batch->extent; i++)
+            run_nest(state,
+                     (char *[]){data[EL_OUT] + i * batch->stride[EL_OUT],
+                                data[EL_A] + i * batch->stride[EL_A],
+                                data[EL_B] + i * batch->stride[EL_B]},
+                     update);
+    }
+}
+
+static einloom_status run(const void *memory, const el_run *given) {
+    const small *state = memory;
+    char *data[] = {given->data[EL_OUT], given->data[state->swapped ? EL_B : EL_A],
+                    given->data[state->swapped ? EL_A : EL_B]};
+    el_update update = {given->alpha, given->beta, false};
+    int64_t index[KERNEL_LOOPS + EL_MAX_LOOPS];
+    for (int i = KERNEL_LOOPS; i < state->loop_count; i++)
+        index[i] = 0;
+    for (;;) {
+        run_kernel(state, data, &update);
+        int i = KERNEL_LOOPS;
+        for (; i < state->loop_count && index[i] + 1 == state->loops[i].extent; i++) {
+            for (int slot = 0; slot <= EL_B; slot++)
+                data[slot] -= index[i] * state->loops[i].stride[slot];
+            index[i] = 0;
+        }
+        if (i == state->loop_count)
+            return EINLOOM_OK;
+        index[i]++;
+        for (int slot = 0; slot <= EL_B; slot++)
+            data[slot] += state->loops[i].stride[slot];
+        update.beta = state->loops[i].stride[EL_OUT] ? given->beta : EL_ONE;
+    }
+}
+
+static void describe(const void *memory, char *text, size_t capacity) {
+    static const char *const methods[] = {"scalar loops", "tiles", "across lanes", "along lanes"};
+    const small *state = memory;
+    snprintf(text, capacity, "%s %s, unblocked", state->cpu->backend.isa, methods[state->method]);
+}
+
+const el_solver el_small_solver = {"small", EL_PROBLEM_CONTRACT, 1, propose, run, describe};

@@ -1,0 +1,26 @@
+/* Computes each box of the output in a buffer, and shuffles it into place. It wins where extents
+ * are too small to fill a vector, since a box can then gather enough loops to cover whole cache
+ * lines of both the input and the output. */
+#include "cpu/arrange_product.h"
+#include "cpu/driver.h"
+#include "cpu/solvers/solvers.h"
+
+enum {
+    PACK_SMALLER = 1,
+    CROSSWISE = 2
+};
+
+static bool arrange(el_schedule *schedule, int variant, el_draft *draft) {
+    el_product_style style = {.packing = variant & PACK_SMALLER ? EL_PACK_SMALLER : EL_PACK_BOTH,
+                              .crosswise = variant & CROSSWISE,
+                              .stage_output = true};
+    return el_arrange_product(schedule, style, draft);
+}
+
+static bool propose(const el_request *request, el_candidate *candidate) {
+    el_product_sizes sizes = el_product_sizes_of(request->problem);
+    return sizes.m * sizes.n > 1 && el_bid_schedule(request, arrange, candidate);
+}
+
+const el_solver el_tiles_solver = {"tiles", EL_PROBLEM_CONTRACT, 4,
+                                   propose, el_schedule_run,     el_schedule_describe};

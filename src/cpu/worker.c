@@ -1,0 +1,150 @@
+/* Stages a box's inputs, runs the body, and stores a staged output. The next box's prefetches are
+ * shared between these phases by their expected lengths. */
+#include "cpu/worker.h"
+
+static bool is_plain_store(const el_schedule *schedule, const el_run *run) {
+    bool conjugates = schedule->operation.kind == EL_PROBLEM_PERMUTE &&
+                      schedule->operation.function[EL_A] == EINLOOM_OP_CONJUGATE;
+    return el_scalar_is(run->alpha, 1) && el_scalar_is(run->beta, 0) && !conjugates;
+}
+
+void el_worker_begin(el_worker *worker, const el_schedule *schedule, const el_run *run,
+                     char *scratch) {
+    worker->schedule = schedule;
+    worker->run = run;
+    worker->scratch = scratch;
+    for (int slot = 0; slot < EL_SLOTS; slot++) {
+        bool traded = schedule->swapped && (slot == EL_A || slot == EL_B);
+        worker->tensors[slot] = run->data[traded ? EL_A + EL_B - slot : slot];
+        worker->buffers[slot] = scratch + schedule->access[slot].buffer_at;
+        worker->holds[slot] = false;
+        worker->loops_of[slot] = 0;
+    }
+    worker->stages_output = schedule->access[EL_OUT].staged &&
+                            !(schedule->staged_only_to_scale && is_plain_store(schedule, run));
+    worker->streams =
+        schedule->stream && el_scalar_is(run->beta, 0) &&
+        (worker->stages_output || (uintptr_t)worker->tensors[EL_OUT] % EL_LINE_BYTES == 0);
+    worker->has_shape = false;
+}
+
+static void build_mover(el_worker *worker, int slot, bool inward) {
+    el_move_box move;
+    el_box_staging(&worker->box, slot, inward, &move);
+    move.stream = !inward && worker->streams;
+    el_mover_build(inward ? &worker->inward[slot] : &worker->outward, &move);
+}
+
+static void take_shape(el_worker *worker, uint64_t edges) {
+    const el_schedule *schedule = worker->schedule;
+    if (worker->has_shape && edges == worker->held.edges)
+        return;
+    el_box *box = &worker->box;
+    el_box_lay_out(box, schedule, edges, worker->stages_output);
+    for (int slot = 0; slot <= schedule->operation.input_count; slot++) {
+        if (!box->staged[slot] ||
+            (worker->has_shape && !((edges ^ worker->held.edges) & worker->loops_of[slot])))
+            continue;
+        for (int i = 0; i < schedule->loop_count; i++)
+            worker->loops_of[slot] |= (uint64_t)(box->loops[i].stride[slot] != 0) << i;
+        worker->holds[slot] = false;
+        build_mover(worker, slot, slot != EL_OUT);
+        if (slot == EL_OUT && !el_scalar_is(worker->run->beta, 0))
+            build_mover(worker, slot, true);
+    }
+    schedule->body->prepare(box, worker->scratch + schedule->scratch.body_tables);
+    worker->body_cycles = schedule->body->cycles(box);
+    worker->held.edges = edges;
+    worker->has_shape = true;
+}
+
+static void stage_in(el_worker *worker, int slot, const el_place *place, char *buffer,
+                     el_lines prefetch) {
+    const el_schedule *schedule = worker->schedule;
+    einloom_dtype stored = schedule->operation.dtype[slot], seen = schedule->access[slot].dtype;
+    char *unconverted = worker->scratch + schedule->scratch.unconverted;
+    el_mover_run(&worker->inward[slot], stored == seen ? buffer : unconverted,
+                 worker->tensors[slot] + place->offsets.slot[slot], prefetch);
+    if (stored != seen)
+        el_schedule_kernels(schedule, seen)
+            ->row->convert_from(stored, buffer, unconverted, worker->box.buffer_elements[slot]);
+}
+
+void el_worker_store(el_worker *worker, const el_place *place, el_lines prefetch) {
+    const el_schedule *schedule = worker->schedule;
+    const el_operation *operation = &schedule->operation;
+    const el_run *run = worker->run;
+    take_shape(worker, place->edges);
+    const el_row_kernels *row = el_schedule_kernels(schedule, operation->compute)->row;
+    int64_t elements = worker->box.buffer_elements[EL_OUT];
+    char *values = worker->buffers[EL_OUT];
+    if (!is_plain_store(schedule, run)) {
+        char *result = values;
+        if (!el_scalar_is(run->beta, 0)) {
+            result = worker->scratch + schedule->scratch.old_output;
+            stage_in(worker, EL_OUT, place, result, (el_lines){0});
+        }
+        el_update update = {run->alpha, run->beta,
+                            operation->kind == EL_PROBLEM_PERMUTE &&
+                                operation->function[EL_A] == EINLOOM_OP_CONJUGATE};
+        row->update(result, values, elements, &update);
+        values = result;
+    }
+    if (operation->dtype[EL_OUT] != operation->compute) {
+        char *converted = worker->scratch + schedule->scratch.unconverted;
+        row->convert_to(operation->dtype[EL_OUT], converted, values, elements);
+        values = converted;
+    }
+    el_mover_run(&worker->outward, worker->tensors[EL_OUT] + place->offsets.slot[EL_OUT], values,
+                 prefetch);
+}
+
+typedef struct {
+    el_lines lines;
+    double cycles;
+} work_left;
+
+static el_lines lines_for(work_left *left, double cycles) {
+    el_lines taken = left->lines;
+    if (cycles < left->cycles)
+        taken.count = (int64_t)((double)taken.count * (cycles / left->cycles));
+    left->lines = (el_lines){taken.addresses + taken.count, left->lines.count - taken.count};
+    left->cycles -= cycles;
+    return taken;
+}
+
+void el_worker_compute(el_worker *worker, const el_turn *turn) {
+    const el_schedule *schedule = worker->schedule;
+    const el_place *place = &turn->place;
+    take_shape(worker, place->edges);
+    int inputs = schedule->operation.input_count;
+    bool stores = worker->stages_output && turn->last;
+    work_left left = {turn->prefetch, worker->body_cycles + (stores ? worker->outward.cycles : 0)};
+    el_visit visit = {.update = {EL_ONE, EL_ZERO, false},
+                      .resume = !turn->first,
+                      .stream = worker->streams && !worker->stages_output,
+                      .scale = worker->run->scale};
+    for (int slot = 0; slot <= inputs; slot++) {
+        bool staged = worker->box.staged[slot];
+        int64_t offset = place->offsets.slot[slot];
+        visit.data[slot] = staged ? worker->buffers[slot] : worker->tensors[slot] + offset;
+        worker->holds[slot] = worker->holds[slot] && worker->held.offsets.slot[slot] == offset;
+        if (slot != EL_OUT && staged && !worker->holds[slot])
+            left.cycles += worker->inward[slot].cycles;
+    }
+    for (int slot = EL_A; slot <= inputs; slot++) {
+        if (worker->box.staged[slot] && !worker->holds[slot])
+            stage_in(worker, slot, place, worker->buffers[slot],
+                     lines_for(&left, worker->inward[slot].cycles));
+        worker->holds[slot] = true;
+    }
+    worker->held.offsets = place->offsets;
+    if (!worker->stages_output)
+        visit.update = (el_update){worker->run->alpha, worker->run->beta, false};
+    if (visit.resume)
+        visit.update.beta = EL_ONE;
+    visit.prefetch = lines_for(&left, worker->body_cycles);
+    schedule->body->run(&worker->box, worker->scratch + schedule->scratch.body_tables, &visit);
+    if (stores)
+        el_worker_store(worker, place, left.lines);
+}
