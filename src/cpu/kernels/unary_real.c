@@ -21,6 +21,7 @@ INLINE vec rounded_or_transcendental(einloom_unary_op function, vec x) {
 
 #else
 
+#include <float.h>
 #include <math.h>
 
 #if EL_REAL_BITS == 32
@@ -69,6 +70,16 @@ static vec softplus(vec x) {
     return relu(x) + ONE_ULP(log1p, ONE_ULP(exp, -magnitude(x)));
 }
 
+/* Lets an activation reach its limit at infinity, where it would be 0 * inf or inf / inf. */
+INLINE vec above_minus_infinity(vec x) {
+    return e_combine(EINLOOM_OP_MAX, x, v_splat(EL_REAL_BITS == 32 ? -FLT_MAX : -DBL_MAX));
+}
+
+static vec softsign(vec x) {
+    vec finite = -above_minus_infinity(-above_minus_infinity(x));
+    return finite / (1 + magnitude(finite));
+}
+
 INLINE vec rounded_or_transcendental(einloom_unary_op function, vec x) {
     switch (function) {
     case EINLOOM_OP_FLOOR:
@@ -112,11 +123,11 @@ INLINE vec rounded_or_transcendental(einloom_unary_op function, vec x) {
     case EINLOOM_OP_SOFTPLUS:
         return softplus(x);
     case EINLOOM_OP_SOFTSIGN:
-        return x / (1 + magnitude(x));
+        return softsign(x);
     case EINLOOM_OP_SWISH:
-        return x * sigmoid(x);
+        return above_minus_infinity(x) * sigmoid(x);
     case EINLOOM_OP_MISH:
-        return x * ONE_ULP(tanh, softplus(x));
+        return above_minus_infinity(x) * ONE_ULP(tanh, softplus(x));
     default:
         return x;
     }

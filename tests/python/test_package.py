@@ -1,0 +1,38 @@
+"""The package as a whole: its imports, stubs and manual."""
+
+import doctest
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import einloom
+from support import run_python
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_version_is_the_projects():
+    version = re.search(r"project\(einloom\s+VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
+    assert einloom.__version__ == version[1]
+
+
+def test_ml_dtypes_is_never_imported():
+    source = "import sys, einloom; einloom.einsum('i->', [1]); print('ml_dtypes' in sys.modules)"
+    assert run_python(source) == "False"
+
+
+def test_stubs_match_the_module(tmp_path):
+    package = Path(einloom.__file__).parent
+    assert (package / "py.typed").exists()
+    env = os.environ | {"MYPYPATH": str(ROOT / "python"), "PYTHONPATH": str(package.parent)}
+    command = [sys.executable, "-m", "mypy.stubtest", "einloom"]
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+def test_examples_of_the_manual():
+    results = doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False)
+    assert results.attempted > 0
+    assert results.failed == 0
