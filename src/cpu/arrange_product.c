@@ -154,47 +154,38 @@ static void choose_depth(el_schedule *schedule) {
     set_roles(schedule, 0, count, EL_DEPTH);
 }
 
-/* More loops in the lanes fill the vectors better, but may leave the output to be scattered. */
+static void choose_tile(el_schedule *schedule) {
+    el_product_shape shape = {el_schedule_block(schedule, EL_M), el_schedule_block(schedule, EL_LANE),
+                              el_schedule_block(schedule, EL_N), el_schedule_block(schedule, EL_DEPTH),
+                              el_schedule_block(schedule, EL_K)};
+    int most = most_vectors(schedule);
+    set_tile(schedule, most);
+    double wide_cycles = el_product_cycles(schedule, shape);
+    set_tile(schedule, most - 1);
+    if (wide_cycles < 0.97 * el_product_cycles(schedule, shape))
+        set_tile(schedule, most);
+}
+
+/* The lanes are the loops that are contiguous in both B and the output. */
 static bool choose_lanes(el_schedule *schedule) {
     int first = first_of(schedule, EL_N);
     int count = el_schedule_lead_with_blocks(schedule, first, first_of(schedule, EL_M));
+    if (!schedule->access[EL_OUT].staged)
+        count = el_schedule_even_loops(schedule, EL_OUT, first, first + count, true);
     if (!schedule->access[EL_B].staged) {
         count = el_schedule_even_loops(schedule, EL_B, first, first + count, true);
         if (!count)
             return false;
     }
-    int contiguous = schedule->access[EL_OUT].staged
-                         ? count
-                         : el_schedule_even_loops(schedule, EL_OUT, first, first + count, true);
-    el_product_shape shape = {el_schedule_block(schedule, EL_M), 1,
-                              el_schedule_block(schedule, EL_DEPTH),
-                              el_schedule_block(schedule, EL_K), 1};
-    int best_count = 0, best_vectors = 1, most = most_vectors(schedule);
-    double best_cycles = INFINITY;
-    for (int used = 1; used <= count; used++) {
-        shape.lanes *= schedule->loops[first + used - 1].block;
-        shape.output_run = used <= contiguous ? shape.lanes : shape.output_run;
-        if (used != contiguous && used != count)
-            continue;
-        for (int vectors = most - 1; vectors <= most; vectors++) {
-            set_tile(schedule, vectors);
-            double cycles = el_product_cycles(schedule, shape) / (double)shape.lanes;
-            if (cycles < 0.98 * best_cycles) {
-                best_cycles = cycles;
-                best_count = used;
-                best_vectors = vectors;
-            }
-        }
-    }
-    set_tile(schedule, best_vectors);
     /* The lanes go to the front, in their order. */
-    for (int i = 0; i < best_count; i++) {
+    for (int i = 0; i < count; i++) {
         el_blocked_loop loop = schedule->loops[first + i];
         for (int at = first + i; at > i; at--)
             schedule->loops[at] = schedule->loops[at - 1];
         schedule->loops[i] = loop;
     }
-    set_roles(schedule, 0, best_count, EL_LANE);
+    set_roles(schedule, 0, count, EL_LANE);
+    choose_tile(schedule);
     /* An output loop that B lacks as well still needs its lanes. */
     schedule->access[EL_B].spread = true;
     return true;
@@ -202,7 +193,6 @@ static bool choose_lanes(el_schedule *schedule) {
 
 bool el_arrange_product(el_schedule *schedule, el_product_style style, el_draft *draft) {
     schedule->body = &el_product_body;
-    schedule->tile.repeats_batch = style.repeat_batch;
     draft->split_folded = style.split_folded;
     if (!orient(schedule, style.crosswise) || !choose_access(schedule, style))
         return false;

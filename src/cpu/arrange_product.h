@@ -18,7 +18,6 @@ typedef struct {
     bool large;
     el_packing packing;
     bool stage_output;
-    bool repeat_batch;
     bool split_folded;
 } el_product_style;
 
@@ -30,5 +29,9 @@ typedef struct {
 } el_product_sizes;
 
 el_product_sizes el_product_sizes_of(const el_problem *problem);
+
+static inline bool el_is_tiny_batch(el_product_sizes sizes) {
+    return sizes.batch > 1 && sizes.m > 1 && sizes.n > 1 && sizes.m * sizes.n <= 1024 && sizes.k <= 32;
+}
 
 #endif

@@ -218,12 +218,12 @@ bool el_streaming_pays(const el_schedule *schedule) {
 static bool writes_whole_lines(const el_schedule *schedule) {
     if (schedule->access[EL_OUT].staged)
         return true;
-    int width = el_schedule_lanes(schedule), size = el_dtype_size(schedule->operation.compute);
+    int size = el_dtype_size(schedule->operation.compute), width = EL_LINE_BYTES / size;
     const el_blocked_loop *lane = schedule->loops;
-    bool whole = schedule->tile.rows && width * size == EL_LINE_BYTES && schedule->loop_count &&
+    bool whole = schedule->tile.rows && schedule->tile.vectors * el_schedule_lanes(schedule) % width == 0 && schedule->loop_count &&
                  lane->role == EL_LANE && lane->stride[EL_OUT] == 1 && lane->extent % width == 0 &&
                  lane->block % width == 0 && schedule->levels[EL_FOLDED].boxes == 1 &&
-                 el_schedule_block(schedule, EL_K) == 1 && !schedule->tile.prefetches_output;
+                 !schedule->tile.prefetches_output;
     for (int i = 1; i < schedule->loop_count; i++)
         whole = whole && schedule->loops[i].stride[EL_OUT] % width == 0;
     return whole;

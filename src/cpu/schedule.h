@@ -68,7 +68,6 @@ typedef struct {
     bool staged_only_to_scale;
     struct {
         int rows, vectors;
-        bool repeats_batch;     /* the kernel runs the first batch loop itself */
         bool prefetches_output; /* tile by tile, because a box of it is too large */
     } tile;
     el_access access[EL_SLOTS];

@@ -4,8 +4,8 @@
 
 #include "cpu/box.h"
 
-/* A matrix product in register tiles. B is contiguous along EL_LANE, and A and B step evenly along
- * EL_DEPTH. The output may have any strides. */
+/* A matrix product in register tiles. B and the output are contiguous along EL_LANE, and A and B
+ * step evenly along EL_DEPTH. */
 extern const el_body el_product_body;
 
 /* Both fold A, or A * B, where A is contiguous along EL_LANE and B is that or constant. In the
@@ -20,10 +20,9 @@ extern const el_body el_map_body;
 /* Copies A to the output, in any layouts. */
 extern const el_body el_copy_body;
 
-/* A product of a matrix of A with one row of lanes of B. */
+/* One matrix product: `runs` of contiguous lanes, and `terms` of evenly stepped depth. */
 typedef struct {
-    int64_t rows, lanes, depth, terms;
-    int64_t output_run; /* lanes that are contiguous in the output */
+    int64_t rows, lanes, runs, depth, terms;
 } el_product_shape;
 
 double el_product_cycles(const el_schedule *schedule, el_product_shape shape);

@@ -30,23 +30,36 @@ typedef struct {
     int64_t slot[EL_SLOTS];
 } el_offsets;
 
-/* A register tile of a matrix product: for each row i and lane j, the value is the sum over k of
- * A[a_rows[i] + k * a_step] * B[k * b_step + j], and goes to out[out_rows[i] + j]. */
+/* Where one vector of lanes lies. */
+typedef struct {
+    int64_t b, out;
+} el_column;
+
+/* A matrix product, in register tiles of one shape: strips of rows by panels of columns. For row i
+ * and a column c, the value is the sum over each term t and k of
+ * A[a_rows[i] + t + k * a_step] * B[c.b + t + k * b_step], and goes to out[out_rows[i] + c.out].
+ * Every count is at least 1. */
 typedef struct {
     char *data[EL_B + 1];
     const int64_t *a_rows, *out_rows;
-    int64_t a_step, b_step;
-    int64_t depth;   /* at least 1; the prefetch ticks once for each k */
-    int last_lanes;  /* in the last vector of a row */
-    int64_t repeats; /* at least 1; the data move on by repeat_step each time */
+    const el_column *columns;
+    const el_offsets *terms;
+    int64_t strips, panels, term_count;
+    int64_t a_step, b_step, depth;
+    int lanes; /* in a column; short of a whole vector only in tiles of one column */
+    /* From this column on, the first `overlap` lanes also belong to an earlier column. */
+    const el_column *first_overlapping;
+    int overlap;
+    int64_t repeats; /* the data move on by repeat_step each time */
     el_offsets repeat_step;
-    el_scalar alpha, beta; /* with no imaginary parts */
+    el_update update; /* where it is complex, a real kernel takes its lanes in pairs */
     bool conjugate_a, conjugate_b;
-    bool stream; /* bypass the cache: needs beta 0 and aligned vectors */
-    el_prefetch prefetch;
-} el_tile;
+    bool stream; /* may bypass the cache: needs aligned columns */
+    bool prefetch_output;
+    el_pace pace; /* takes a step for each k */
+} el_tiles;
 
-typedef void el_tile_kernel(el_tile *tile);
+typedef void el_tile_kernel(el_tiles *tiles);
 
 typedef struct {
     int max_rows[EL_MAX_TILE_VECTORS]; /* by vectors - 1; 0 where the registers run out */
@@ -82,20 +95,9 @@ typedef struct {
     void (*nest)(const el_nest *nest);
 } el_fold_kernels;
 
-/* The same stretch of several rows. */
-typedef struct {
-    char *to;
-    const int64_t *to_rows;
-    const char *from;
-    int64_t from_pitch;
-    int rows;
-    int64_t length;
-} el_strip;
-
 /* On `count` contiguous elements. `to` may be an input, except in conversions. */
 typedef struct {
     void (*update)(void *to, const void *from, int64_t count, const el_update *update);
-    void (*update_strip)(const el_strip *strip, const el_update *update);
     void (*combine)(einloom_binary_op op, void *to, const void *a, const void *b, int64_t count);
     void (*fill)(void *to, const void *element, int64_t count);
     void (*convert_from)(einloom_dtype type, void *to, const void *from, int64_t count);

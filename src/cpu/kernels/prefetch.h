@@ -35,4 +35,24 @@ static inline __attribute__((always_inline)) void el_prefetch_tick(el_prefetch *
     }
 }
 
+/* The same for kernels that can't afford a mispredicted branch. Each call asks for exactly one
+ * line, so a slow pace repeats lines and a fast one leaves some to the hardware. */
+typedef struct {
+    const uintptr_t *addresses;
+    int64_t rate, done; /* in units of 1 / EL_PREFETCH_UNIT */
+} el_pace;
+
+static inline el_pace el_pace_over(el_lines lines, int64_t steps) {
+    static const uintptr_t harmless = (uintptr_t)&harmless;
+    if (!lines.count)
+        return (el_pace){&harmless, 0, 0};
+    return (el_pace){lines.addresses, lines.count * EL_PREFETCH_UNIT / steps, 0};
+}
+
+static inline __attribute__((always_inline)) void el_pace_step(el_pace *pace, int steps) {
+    uintptr_t line = pace->addresses[(uint64_t)pace->done / EL_PREFETCH_UNIT];
+    __builtin_prefetch((const void *)line, 0, 2); // NOLINT(*-int-to-ptr)
+    pace->done += steps * pace->rate;
+}
+
 #endif

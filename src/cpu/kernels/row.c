@@ -4,25 +4,14 @@
 
 #include <complex.h>
 
-INLINE void update_row(const updater *by, char *to, const char *from, int64_t count) {
-    int64_t rest = count % LANES, whole = (count - rest) * ELEMENT_BYTES;
-    for (int64_t at = 0; at < whole; at += sizeof(vec))
-        e_update(by, to + at, v_load(from + at));
-    if (rest)
-        e_update_prefix(by, to + whole, v_load_prefix(from + whole, e_prefix(rest)),
-                        e_prefix(rest));
-}
-
 static void update(void *to, const void *from, int64_t count, const el_update *how) {
     updater by = updater_of(how);
-    update_row(&by, to, from, count);
-}
-
-static void update_strip(const el_strip *strip, const el_update *how) {
-    updater by = updater_of(how);
-    el_strip rows = *strip;
-    for (int i = 0; i < rows.rows; i++)
-        update_row(&by, rows.to + rows.to_rows[i], rows.from + i * rows.from_pitch, rows.length);
+    int64_t rest = count % LANES, whole = (count - rest) * ELEMENT_BYTES;
+    for (int64_t at = 0; at < whole; at += sizeof(vec))
+        e_update(&by, (char *)to + at, v_load((const char *)from + at));
+    if (rest)
+        e_update_prefix(&by, (char *)to + whole, v_load_prefix((const char *)from + whole, e_prefix(rest)),
+                        e_prefix(rest));
 }
 
 INLINE void combine_by(einloom_binary_op op, char *to, const char *a, const char *b,
@@ -147,5 +136,5 @@ static void convert_to(einloom_dtype type, void *to, const void *from, int64_t c
 #endif
 }
 
-const el_row_kernels EL_KERNEL_EXPORT(row) = {update, update_strip, combine,
+const el_row_kernels EL_KERNEL_EXPORT(row) = {update, combine,
                                               fill,   convert_from, convert_to};

@@ -1,5 +1,5 @@
-/* Register tiles of a matrix product. A is broadcast from any strides and B is read in vectors, so
- * one kernel serves operands that are packed and operands that are read in place. */
+/* Register tiles of a matrix product. A is broadcast from any strides and each vector of B has its
+ * own address, so one kernel serves operands that are packed and operands that are read in place. */
 #include "cpu/simd/element.h"
 
 /* The accumulators, a row of B and one broadcast must fit the registers. Each row also takes a
@@ -11,108 +11,234 @@
          : (ROWS_FITTING(vectors) < EL_MAX_TILE_ROWS ? ROWS_FITTING(vectors) : EL_MAX_TILE_ROWS) / \
                PARTS)
 
+/* Constant in each instance of the kernel. */
 typedef struct {
     int rows, vectors;
+    bool partial;
 } shape;
 
 typedef product_sum accumulators[EL_MAX_TILE_ROWS][EL_MAX_TILE_VECTORS];
 
-INLINE void accumulate(accumulators sums, shape size, bool partial, el_tile *tile,
-                       char *const *data) {
-    const char *a_rows[EL_MAX_TILE_ROWS];
+typedef struct {
+    const char *a[EL_MAX_TILE_ROWS], *b[EL_MAX_TILE_VECTORS];
+    int64_t a_at, b_at;
+    prefix first;
+} sources;
+
+INLINE void take_step(accumulators sums, shape size, sources *from, const el_tiles *tiles) {
+    vec b[EL_MAX_TILE_VECTORS];
     UNROLL
-    for (int i = 0; i < size.rows; i++)
-        a_rows[i] = data[EL_A] + tile->a_rows[i];
-    const char *b = data[EL_B];
-    prefix last = e_prefix(tile->last_lanes);
-    el_prefetch prefetch = tile->prefetch;
-    int64_t a_at = 0, b_at = 0, left = tile->depth;
+    for (int v = 0; v < size.vectors; v++)
+        b[v] = size.partial ? v_load_prefix(from->b[v] + from->b_at, from->first)
+                            : v_load(from->b[v] + from->b_at);
+    UNROLL
+    for (int i = 0; i < size.rows; i++) {
+        const real *a = (const real *)(from->a[i] + from->a_at);
+        UNROLL
+        for (int v = 0; v < size.vectors; v++)
+            sums[i][v].by_real += v_splat(a[0]) * b[v];
+        UNROLL
+        for (int v = 0; EL_COMPLEX && v < size.vectors; v++)
+            sums[i][v].by_imag += v_splat(a[1]) * b[v];
+    }
+    from->a_at += tiles->a_step;
+    from->b_at += tiles->b_step;
+}
+
+INLINE void accumulate(accumulators sums, shape size, sources *from, const el_tiles *tiles,
+                       el_pace *pace) {
+    UNROLL
+    for (int i = 0; i < size.rows; i++) {
+        UNROLL
+        for (int v = 0; v < size.vectors; v++)
+            sums[i][v] = (product_sum){{0}, {0}};
+    }
+    /* A small tile uses up its operands sooner, so it asks for lines twice as often. */
+    bool small = size.rows * size.vectors * PARTS <= 6;
+    const el_offsets *term = tiles->terms;
     do {
-        el_prefetch_tick(&prefetch);
-        vec b_row[EL_MAX_TILE_VECTORS];
-        UNROLL
-        for (int v = 0; v < size.vectors; v++) {
-            const char *from = b + b_at + v * sizeof(vec);
-            b_row[v] = partial && v == size.vectors - 1 ? v_load_prefix(from, last) : v_load(from);
+        from->a_at = term->slot[EL_A];
+        from->b_at = term->slot[EL_B];
+        for (int64_t pairs = tiles->depth >> 1; pairs; pairs--) {
+            el_pace_step(pace, small ? 1 : 2);
+            take_step(sums, size, from, tiles);
+            if (small)
+                el_pace_step(pace, 1);
+            take_step(sums, size, from, tiles);
         }
-        UNROLL
+        if (tiles->depth & 1) {
+            el_pace_step(pace, 1);
+            take_step(sums, size, from, tiles);
+        }
+    } while (++term < tiles->terms + tiles->term_count);
+}
+
+/* Where a tile goes. */
+typedef struct {
+    char *out;
+    const int64_t *rows;
+    const el_column *columns;
+} target;
+
+/* A real kernel's lanes may be the parts of complex numbers. */
+INLINE vec scale_pairs(el_scalar by, vec v) {
+    vec scaled = scalar_real(by) * v;
+    return by.imag == 0 ? scaled
+                        : scaled + v_alternate((real)-by.imag, (real)by.imag) * v_swap_blocks(v, 1);
+}
+
+/* Any update, for the few tiles that the inlined ones don't cover. */
+__attribute__((noinline)) static void update_slowly(const el_tiles *tiles, target to, shape size,
+                                                    const vec *values) {
+    const el_update *update = &tiles->update;
+    prefix first = e_prefix(tiles->lanes);
+    word_vec done = (word_vec){EACH_LANE(LANE_XOR, 0)} < (word)(tiles->overlap * PARTS);
+    for (int v = 0; v < size.vectors; v++) {
         for (int i = 0; i < size.rows; i++) {
-            const real *a = (const real *)(a_rows[i] + a_at);
-            UNROLL
-            for (int v = 0; v < size.vectors; v++)
-                sums[i][v].by_real += v_splat(a[0]) * b_row[v];
-            UNROLL
-            for (int v = 0; EL_COMPLEX && v < size.vectors; v++)
-                sums[i][v].by_imag += v_splat(a[1]) * b_row[v];
+            char *place = to.out + (to.rows[i] + to.columns[v].out);
+            vec value = values[i * size.vectors + v];
+            value = scale_pairs(update->alpha,
+                                update->conjugate ? value * v_alternate(1, (real)-1) : value);
+            if (!el_scalar_is(update->beta, 0)) {
+                vec old = v_load_prefix(place, first);
+                value += scale_pairs(update->beta, old);
+                if (to.columns + v >= tiles->first_overlapping)
+                    value = v_select(done, old, value);
+            }
+            v_store_prefix(place, value, first);
         }
-        a_at += tile->a_step;
-        b_at += tile->b_step;
-    } while (--left);
-    tile->prefetch = prefetch;
+    }
 }
 
 typedef enum {
-    OVERWRITE,
+    COPY,
     STREAM,
-    ADD
+    SCALE,
+    ADD,
+    SLOWLY
 } store_mode;
 
-INLINE void store(accumulators sums, shape size, store_mode mode, const el_tile *tile, char *out) {
-    product_signs signs = signs_for(tile->conjugate_a, tile->conjugate_b);
-    vec alpha = v_splat(scalar_real(tile->alpha)), beta = v_splat(scalar_real(tile->beta));
-    prefix last = e_prefix(tile->last_lanes);
-    const int64_t *out_rows = tile->out_rows;
+INLINE store_mode mode_of(const el_tiles *tiles) {
+    const el_update *update = &tiles->update;
+    if (update->alpha.imag != 0 || update->beta.imag != 0 || update->conjugate)
+        return SLOWLY;
+    if (!el_scalar_is(update->beta, 0))
+        return ADD;
+    if (!el_scalar_is(update->alpha, 1))
+        return SCALE;
+    return tiles->stream ? STREAM : COPY;
+}
+
+INLINE void store(accumulators sums, shape size, store_mode mode, const el_tiles *tiles,
+                  target to) {
+    vec alpha = v_splat(scalar_real(tiles->update.alpha));
+    vec beta = v_splat(scalar_real(tiles->update.beta));
+    vec values[EL_MAX_TILE_ROWS * EL_MAX_TILE_VECTORS];
+    prefix first = e_prefix(tiles->lanes);
+    char *columns[EL_MAX_TILE_VECTORS];
+    UNROLL
+    for (int v = 0; v < size.vectors; v++)
+        columns[v] = to.out + to.columns[v].out;
     UNROLL
     for (int i = 0; i < size.rows; i++) {
-        char *row = out + out_rows[i];
+        int64_t row = to.rows[i];
         UNROLL
         for (int v = 0; v < size.vectors; v++) {
-            char *to = row + v * sizeof(vec);
-            vec value = alpha * product_value(sums[i][v], signs);
-            if (mode == STREAM)
-                v_stream(to, value);
-            else if (v < size.vectors - 1)
-                v_store(to, mode == ADD ? value + beta * v_load(to) : value);
+            char *place = columns[v] + row;
+            vec value = sums[i][v].by_real;
+            if (mode == SCALE || mode == ADD)
+                value *= alpha;
+            if (mode == ADD)
+                value += beta * (size.partial ? v_load_prefix(place, first) : v_load(place));
+            if (mode == SLOWLY)
+                values[i * size.vectors + v] = value;
+            else if (size.partial)
+                v_store_prefix(place, value, first);
+            else if (mode == STREAM)
+                v_stream(place, value);
             else
-                v_store_prefix(to, mode == ADD ? value + beta * v_load_prefix(to, last) : value,
-                               last);
+                v_store(place, value);
         }
+    }
+    if (mode == SLOWLY)
+        update_slowly(tiles, to, size, values);
+}
+
+INLINE void finish(accumulators sums, shape size, store_mode mode, const el_tiles *tiles,
+                   target to) {
+    product_signs signs = signs_for(tiles->conjugate_a, tiles->conjugate_b);
+    UNROLL
+    for (int i = 0; i < size.rows; i++) {
+        UNROLL
+        for (int v = 0; v < size.vectors; v++)
+            sums[i][v].by_real = product_value(sums[i][v], signs);
+    }
+    if (mode == COPY)
+        store(sums, size, COPY, tiles, to);
+    else if (mode == STREAM && !size.partial)
+        store(sums, size, STREAM, tiles, to);
+    else if (mode == SCALE)
+        store(sums, size, SCALE, tiles, to);
+    else if (mode == ADD && to.columns + size.vectors <= tiles->first_overlapping)
+        store(sums, size, ADD, tiles, to);
+    else
+        store(sums, size, SLOWLY, tiles, to);
+}
+
+INLINE void prefetch_tile(shape size, target to) {
+    UNROLL
+    for (int i = 0; i < size.rows; i++) {
+        const char *row = to.out + to.rows[i];
+        UNROLL
+        for (int v = 0; v < size.vectors; v += EL_MAX_VECTOR_BYTES / EL_VECTOR_BYTES)
+            __builtin_prefetch(row + to.columns[v].out);
+        __builtin_prefetch(row + to.columns[size.vectors - 1].out + (size.partial ? 0 : sizeof(vec) - 1));
     }
 }
 
-INLINE void multiply(shape size, el_tile *tile) {
-    if (size.rows > MAX_ROWS(size.vectors))
-        return;
-    for (int64_t repeat = 0; repeat < tile->repeats; repeat++) {
+INLINE void multiply_all(shape size, el_tiles *tiles) {
+    store_mode mode = mode_of(tiles);
+    el_pace pace = tiles->pace;
+    sources from = {.first = e_prefix(tiles->lanes)};
+    const el_column *end = tiles->columns + tiles->panels * size.vectors;
+    for (int64_t repeat = 0; repeat < tiles->repeats; repeat++) {
         char *data[EL_B + 1];
         UNROLL
         for (int slot = 0; slot <= EL_B; slot++)
-            data[slot] = tile->data[slot] + repeat * tile->repeat_step.slot[slot];
-        accumulators sums;
-        UNROLL
-        for (int i = 0; i < size.rows; i++) {
+            data[slot] = tiles->data[slot] + repeat * tiles->repeat_step.slot[slot];
+        for (int64_t row = 0; row < tiles->strips * size.rows; row += size.rows) {
             UNROLL
-            for (int v = 0; v < size.vectors; v++)
-                sums[i][v] = (product_sum){{0}, {0}};
+            for (int i = 0; i < size.rows; i++)
+                from.a[i] = data[EL_A] + tiles->a_rows[row + i];
+            target to = {data[EL_OUT], tiles->out_rows + row, tiles->columns};
+            for (; to.columns < end; to.columns += size.vectors) {
+                UNROLL
+                for (int v = 0; v < size.vectors; v++)
+                    from.b[v] = data[EL_B] + to.columns[v].b;
+                if (tiles->prefetch_output)
+                    prefetch_tile(size, to);
+                accumulators sums;
+                accumulate(sums, size, &from, tiles, &pace);
+                finish(sums, size, mode, tiles, to);
+            }
         }
-        /* A masked load takes an arithmetic port, so whole vectors have a loop of their own. */
-        if (tile->last_lanes == LANES)
-            accumulate(sums, size, false, tile, data);
-        else
-            accumulate(sums, size, true, tile, data);
-        if (tile->beta.real != 0)
-            store(sums, size, ADD, tile, data[EL_OUT]);
-        else if (EL_VECTOR_BYTES == EL_MAX_VECTOR_BYTES && tile->stream)
-            store(sums, size, STREAM, tile, data[EL_OUT]);
-        else
-            store(sums, size, OVERWRITE, tile, data[EL_OUT]);
     }
+    tiles->pace = pace;
+}
+
+INLINE void multiply(int rows, int vectors, el_tiles *tiles) {
+    if (rows > MAX_ROWS(vectors))
+        return;
+    if (vectors == 1 && tiles->lanes < LANES)
+        multiply_all((shape){rows, 1, true}, tiles);
+    else
+        multiply_all((shape){rows, vectors, false}, tiles);
 }
 
 #define EACH_ROW_COUNT(F, v) F(1, v) F(2, v) F(3, v) F(4, v) F(5, v) F(6, v) F(7, v) F(8, v)
-#define DEFINE(rows, vectors)                            \
-    static void tile_##rows##x##vectors(el_tile *tile) { \
-        multiply((shape){rows, vectors}, tile);          \
+#define DEFINE(rows, vectors)                              \
+    static void tile_##rows##x##vectors(el_tiles *tiles) { \
+        multiply(rows, vectors, tiles);                    \
     }
 #define NAME(rows, vectors) tile_##rows##x##vectors,
 

@@ -17,7 +17,7 @@ static bool arrange(el_schedule *schedule, int variant, el_draft *draft) {
 
 static bool propose(const el_request *request, el_candidate *candidate) {
     el_product_sizes sizes = el_product_sizes_of(request->problem);
-    return (!(request->variant & CROSSWISE) || sizes.k >= 8) &&
+    return !el_is_tiny_batch(sizes) && (!(request->variant & CROSSWISE) || sizes.k >= 8) &&
            el_bid_schedule(request, arrange, candidate);
 }
 

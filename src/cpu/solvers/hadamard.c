@@ -1,5 +1,4 @@
-/* Hadamard and outer products, and batches whose own loop is the contiguous one, with the vectors
- * along the output loops. */
+/* Hadamard, outer and vector-matrix products, with the vectors along the output loops. */
 #include "cpu/arrange_product.h"
 #include "cpu/arrange_rows.h"
 #include "cpu/bodies/bodies.h"
@@ -15,7 +14,7 @@ static bool propose(const el_request *request, el_candidate *candidate) {
     /* These kernels reuse nothing, so they lose once a register tile can be filled. */
     el_product_sizes sizes = el_product_sizes_of(request->problem);
     bool thin = sizes.m < 4 || sizes.n < 4 || sizes.k < 4;
-    return (thin || (sizes.batch > 1 && sizes.m * sizes.n <= 1024)) &&
+    return thin &&
            el_bid_schedule(request, arrange, candidate);
 }
 

@@ -4,6 +4,7 @@
 #include "cpu/cpu.h"
 #include "cpu/kernel_table.h"
 #include "cpu/solvers/solvers.h"
+#include "cpu/tiling.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -38,6 +39,7 @@ typedef struct {
 _Static_assert(sizeof(small) <= EL_STATE_CAPACITY, "the state must fit");
 
 static const el_loop no_loop = {.extent = 1};
+static const el_offsets origin = {{0}};
 
 /* Where the kernel's loops are in the problem; -1 for none. */
 typedef struct {
@@ -157,7 +159,6 @@ static void run_nest(const small *state, char *const *data, const el_update *upd
 }
 
 static void run_fold(const small *state, char *const *data, const el_update *update) {
-    static const el_offsets origin = {{0}};
     bool across = state->method == ACROSS;
     const el_loop *listed = &state->loops[across ? N : K];
     el_offsets table[CHUNK];
@@ -181,28 +182,29 @@ static void run_fold(const small *state, char *const *data, const el_update *upd
     }
 }
 
-/* Multiplies all rows of A by the panel that `tile` holds. */
-static void multiply_panel(const small *state, el_tile *tile, int vectors) {
+enum {
+    PANEL_VECTORS = 8,
+    PANEL_PITCH = PANEL_VECTORS * EL_MAX_VECTOR_BYTES
+};
+
+/* Multiplies all rows of A by the columns that `tiles` lists. */
+static void multiply_columns(const small *state, el_tiles *tiles, el_cut columns) {
     const el_loop *m = &state->loops[M];
     const el_tile_kernels *kernels = state->kernels->tile;
-    int64_t a_rows[EL_MAX_TILE_ROWS], out_rows[EL_MAX_TILE_ROWS];
-    tile->a_rows = a_rows;
-    tile->out_rows = out_rows;
-    for (int64_t done = 0, rows = 0; done < m->extent; done += rows) {
-        rows = el_min(kernels->max_rows[vectors - 1], m->extent - done);
+    int most_rows = kernels->max_rows[columns.each + (columns.longer > 0) - 1];
+    int64_t a_rows[CHUNK], out_rows[CHUNK];
+    tiles->a_rows = a_rows;
+    tiles->out_rows = out_rows;
+    for (int64_t done = 0; done < m->extent; done += CHUNK) {
+        int64_t rows = el_min(CHUNK, m->extent - done);
         for (int64_t i = 0; i < rows; i++) {
             a_rows[i] = (done + i) * m->stride[EL_A];
             out_rows[i] = (done + i) * m->stride[EL_OUT];
         }
-        kernels->multiply[vectors - 1][rows - 1](tile);
+        el_cover(kernels, tiles, el_cut_evenly(rows, most_rows), columns);
     }
-    tile->a_rows = tile->out_rows = NULL;
+    tiles->a_rows = tiles->out_rows = NULL;
 }
-
-enum {
-    PANEL_VECTORS = 3,
-    PANEL_PITCH = PANEL_VECTORS * EL_MAX_VECTOR_BYTES
-};
 
 static inline void gather_of(size_t size, const el_loop *loops, const char *b, int64_t depth,
                              int64_t lanes, char *panel) {
@@ -213,71 +215,75 @@ static inline void gather_of(size_t size, const el_loop *loops, const char *b, i
 }
 
 /* For a B that isn't contiguous along the lanes. */
-static void multiply_gathered(const small *state, const el_tile *whole, int vectors,
+static void multiply_gathered(const small *state, const el_tiles *whole, el_cut columns,
                               int64_t lanes) {
     alignas(EL_MAX_VECTOR_BYTES) char panel[CHUNK * PANEL_PITCH];
-    el_tile tile = *whole;
-    tile.repeats = 1;
-    tile.b_step = PANEL_PITCH;
-    tile.data[EL_B] = panel;
+    el_tiles tiles = *whole;
+    tiles.repeats = 1;
+    tiles.b_step = PANEL_PITCH;
+    tiles.data[EL_B] = panel;
     for (int64_t i = 0; i < whole->repeats; i++) {
         const int64_t *step = whole->repeat_step.slot;
-        tile.beta = whole->beta;
-        tile.data[EL_OUT] = whole->data[EL_OUT] + i * step[EL_OUT];
+        tiles.update.beta = whole->update.beta;
+        tiles.data[EL_OUT] = whole->data[EL_OUT] + i * step[EL_OUT];
         for (int64_t k = 0; k < whole->depth; k += CHUNK) {
             const char *b = whole->data[EL_B] + (i * step[EL_B] + k * whole->b_step);
-            tile.data[EL_A] = whole->data[EL_A] + (i * step[EL_A] + k * whole->a_step);
-            tile.depth = el_min(CHUNK, whole->depth - k);
+            tiles.data[EL_A] = whole->data[EL_A] + (i * step[EL_A] + k * whole->a_step);
+            tiles.depth = el_min(CHUNK, whole->depth - k);
             if (state->size == 4)
-                gather_of(4, state->loops, b, tile.depth, lanes, panel);
+                gather_of(4, state->loops, b, tiles.depth, lanes, panel);
             else if (state->size == 8)
-                gather_of(8, state->loops, b, tile.depth, lanes, panel);
+                gather_of(8, state->loops, b, tiles.depth, lanes, panel);
             else
-                gather_of(16, state->loops, b, tile.depth, lanes, panel);
-            multiply_panel(state, &tile, vectors);
-            tile.beta = EL_ONE;
+                gather_of(16, state->loops, b, tiles.depth, lanes, panel);
+            multiply_columns(state, &tiles, columns);
+            tiles.update.beta = EL_ONE;
         }
     }
 }
 
 static void run_tiles(const small *state, char *const *data, const el_update *update) {
     const el_loop *k = &state->loops[K], *n = &state->loops[N], *batch = &state->loops[BATCH];
-    el_tile tile = {
+    el_column columns[PANEL_VECTORS];
+    el_tiles tiles = {
+        .columns = columns,
+        .terms = &origin,
+        .term_count = 1,
         .a_step = k->stride[EL_A],
         .b_step = k->stride[EL_B],
         .depth = k->extent,
         .repeats = batch->extent,
         .repeat_step = {{batch->stride[EL_OUT], batch->stride[EL_A], batch->stride[EL_B]}},
-        .alpha = update->alpha,
-        .beta = update->beta,
+        .update = *update,
         .conjugate_a = state->conjugate_a,
-        .conjugate_b = state->conjugate_b};
+        .conjugate_b = state->conjugate_b,
+        .pace = el_pace_over((el_lines){0}, 1)};
     for (int64_t done = 0, lanes = 0; done < n->extent; done += lanes) {
         lanes = el_min((int64_t)PANEL_VECTORS * state->width, n->extent - done);
-        int vectors = (int)((lanes - 1) >> __builtin_ctz(state->width)) + 1;
-        tile.last_lanes = (int)lanes - (vectors - 1) * state->width;
+        tiles.lanes = (int)el_min(lanes, state->width);
+        int count = 0;
+        for (int64_t at = 0; at < lanes; at += state->width) {
+            int64_t start = el_min(at, lanes - tiles.lanes);
+            tiles.overlap = (int)(at - start);
+            columns[count++] = (el_column){start * state->size, start * state->size};
+        }
+        tiles.first_overlapping = columns + count - (tiles.overlap > 0);
         for (int slot = 0; slot <= EL_B; slot++)
-            tile.data[slot] = data[slot] + done * n->stride[slot];
+            tiles.data[slot] = data[slot] + done * n->stride[slot];
         if (n->stride[EL_B] == state->size)
-            multiply_panel(state, &tile, vectors);
+            multiply_columns(state, &tiles, el_cut_evenly(count, 3));
         else
-            multiply_gathered(state, &tile, vectors, lanes);
+            multiply_gathered(state, &tiles, el_cut_evenly(count, 3), lanes);
     }
 }
 
 static void run_kernel(const small *state, char *const *data, const el_update *update) {
-    if (state->method == TILES && update->alpha.imag == 0 && update->beta.imag == 0) {
+    if (state->method == TILES) {
         run_tiles(state, data, update);
     } else if (state->method == ACROSS || state->method == ALONG) {
         run_fold(state, data, update);
     } else {
-        const el_loop *batch = &state->loops[BATCH];
-        for (int64_t i = 0; i < batch->extent; i++)
-            run_nest(state,
-                     (char *[]){data[EL_OUT] + i * batch->stride[EL_OUT],
-                                data[EL_A] + i * batch->stride[EL_A],
-                                data[EL_B] + i * batch->stride[EL_B]},
-                     update);
+        run_nest(state, data, update);
     }
 }
 
