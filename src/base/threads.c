@@ -22,8 +22,9 @@ enum {
     SPINS_PER_CLOCK_READ = 32
 };
 
-/* Bridges the gap between back-to-back steps, yet takes little from another pool on these cores. */
-static const double WORKER_SPIN_SECONDS = 50e-6;
+/* Bridges the gap between back-to-back steps. Most of it is spent yielding, so it takes little from
+ * another pool on these cores. */
+static const double WORKER_SPIN_SECONDS = 500e-6;
 /* The caller waits only for tasks already running, and being woken would add to the call's time. */
 static const double CALLER_SPIN_SECONDS = 1e-3;
 /* From here on the awaited thread may be one that needs this core. */

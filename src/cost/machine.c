@@ -3,33 +3,44 @@
 
 #include <math.h>
 
-static const double cycles_per_second = 2.5e9;
-static const double shared_cache_cycles_per_line = 8;
-static const double memory_cycles_per_line = 16;
+static const double cycles_per_second = 3e9;
+/* For one core, in long runs. */
+static const double shared_cache_cycles_per_line = 4;
+static const double memory_cycles_per_line = 11;
+static const double streamed_cycles_per_line = 5;
 static const double thread_start_cycles = 8000;
+
+/* Other cores compete for the shared cache, so only a half of it is counted on. */
+double el_share_from_memory(const el_machine *machine, double working_set) {
+    return fmin(1, fmax(0, working_set / (double)machine->caches.l3 - 0.5) * 2);
+}
 
 void el_work_add_traffic(el_work *work, const el_machine *machine, el_traffic traffic) {
     if (traffic.working_set <= 0.75 * (double)machine->caches.l2)
         return;
-    /* Other cores compete for the shared cache, so only a part of it is counted on. */
-    bool cached = traffic.working_set <= 0.25 * (double)machine->caches.l3;
-    double cycles =
-        traffic.lines * (cached ? shared_cache_cycles_per_line : memory_cycles_per_line);
-    /* Each run opens a memory page, and the hardware's prefetcher takes a few lines to catch on. */
-    if (traffic.prefetched)
-        work->hidden_memory += cycles * (1 + 1 / traffic.lines_per_run);
+    if (traffic.fetch == EL_FETCH_NONE) {
+        work->hidden_memory += traffic.lines * streamed_cycles_per_line;
+        return;
+    }
+    /* Each run opens a memory page, and the hardware's prefetcher takes some lines to catch on. */
+    double run = traffic.lines_per_run, far = el_share_from_memory(machine, traffic.working_set);
+    double from_memory = memory_cycles_per_line * (1 + 40 / (40 + run) + 0.5 / run);
+    double from_cache = shared_cache_cycles_per_line * (1 + 1 / run);
+    double cycles = traffic.lines * (far * from_memory + (1 - far) * from_cache);
+    if (traffic.fetch == EL_FETCH_AHEAD)
+        work->hidden_memory += cycles;
     else
-        work->exposed_memory += cycles * (1.2 + 3 / traffic.lines_per_run);
+        work->exposed_memory += cycles * (1 + 1 / run);
 }
 
 double el_work_cycles(el_work work) {
     return fmax(work.arithmetic, work.hidden_memory) +
-           0.3 * fmin(work.arithmetic, work.hidden_memory) + work.exposed_memory;
+           0.4 * fmin(work.arithmetic, work.hidden_memory) + work.exposed_memory;
 }
 
 int el_useful_threads(const el_machine *machine, double cycles) {
     /* A thread also has to fill its own cache, so the least useful work grows with that. */
-    double least_cycles = (double)machine->caches.l2 / 24;
+    double least_cycles = (double)machine->caches.l2 / 16;
     return (int)fmax(1, fmin(machine->threads, cycles / least_cycles));
 }
 

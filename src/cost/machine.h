@@ -15,12 +15,18 @@ typedef struct {
     bool streaming_pays;
 } el_machine;
 
+typedef enum {
+    EL_FETCH_ON_DEMAND,
+    EL_FETCH_AHEAD, /* by software or hardware */
+    EL_FETCH_NONE   /* written with stores that bypass the cache */
+} el_fetch;
+
 /* Memory that a step touches in runs of neighbouring cache lines. */
 typedef struct {
     double lines;
     double lines_per_run;
     double working_set; /* bytes touched between two uses of a line */
-    bool prefetched;
+    el_fetch fetch;
 } el_traffic;
 
 /* One core's work, in cycles. */
@@ -29,6 +35,9 @@ typedef struct {
     double hidden_memory;  /* prefetched, so it overlaps the arithmetic */
     double exposed_memory; /* waited for */
 } el_work;
+
+/* How much of a working set, from 0 to 1, comes from memory rather than the shared cache. */
+double el_share_from_memory(const el_machine *machine, double working_set);
 
 void el_work_add_traffic(el_work *work, const el_machine *machine, el_traffic traffic);
 

@@ -82,16 +82,27 @@ static int most_vectors(const el_schedule *schedule) {
 static void set_granules(el_schedule *schedule) {
     set_tile(schedule, most_vectors(schedule) - 1);
     int width = el_schedule_lanes(schedule), lanes = first_of(schedule, EL_N);
-    int rows = first_of(schedule, EL_M);
+    int rows = first_of(schedule, EL_M),
+        line = EL_LINE_BYTES / el_dtype_size(schedule->operation.compute);
     for (int i = 0; i < schedule->loop_count; i++) {
         el_blocked_loop *loop = &schedule->loops[i];
-        for (int slot = 0; slot <= EL_B; slot++)
-            if (loop->stride[slot] == 1)
-                loop->granule = (uint8_t)width;
+        int unit = loop->stride[EL_OUT] == 1 && schedule->stream ? line : width;
+        if (loop->stride[EL_OUT] == 1 || loop->stride[EL_A] == 1 || loop->stride[EL_B] == 1)
+            loop->granule =
+                (uint8_t)(loop->extent % unit && loop->extent < 4L * line ? loop->extent : unit);
         if (i == lanes && loop->role == EL_N && loop->extent >= 16L * width)
             loop->granule = (uint8_t)(width * schedule->tile.vectors);
         else if (i == rows && loop->role == EL_M && loop->granule == 1)
             loop->granule = (uint8_t)schedule->tile.rows;
+    }
+}
+
+/* Whatever else grows, a box should fill the vectors or the lines that it stores. */
+static void start_with_output_row(el_schedule *schedule) {
+    for (int i = 0; i < schedule->loop_count; i++) {
+        el_blocked_loop *loop = &schedule->loops[i];
+        if (loop->stride[EL_OUT] == 1 && (schedule->stream || !schedule->access[EL_OUT].staged))
+            loop->block = (int32_t)el_max(loop->block, el_min(loop->extent, loop->granule));
     }
 }
 
@@ -110,15 +121,18 @@ static capacities capacities_of(const el_schedule *schedule, const el_draft *dra
 
 /* A box of B stays in the second-level cache and a box of A in the third. */
 static void block_large(el_schedule *schedule, capacities room, el_draft *draft) {
-    el_grow_roles(schedule, EL_ROLE_BIT(EL_K), room.depth);
+    /* A staged output can't be left half summed while other boxes pass by. */
+    bool staged = schedule->access[EL_OUT].staged;
+    bool whole_sum =
+        el_schedule_extent(schedule, EL_K) <= (staged ? 3 * room.depth : 3 * room.depth / 2);
+    el_grow_roles(schedule, EL_ROLE_BIT(EL_K), whole_sum ? 3 * room.depth : room.depth);
     int64_t side = el_max(1, room.resident / el_schedule_block(schedule, EL_K));
-    draft->keep_a = !schedule->access[EL_OUT].staged;
-    schedule->tile.prefetches_output = draft->keep_a;
+    draft->keep_a = !staged || whole_sum;
+    schedule->tile.large = true;
     if (!draft->keep_a)
         side = el_min(side, 2 * (int64_t)sqrt((double)room.resident));
     el_grow_roles(schedule, EL_ROLE_BIT(EL_N), el_min(side, 8 * room.depth));
-    el_grow_roles(schedule, EL_ROLE_BIT(EL_M),
-                  draft->keep_a ? el_min(8 * side, 8 * room.depth) : side);
+    el_grow_roles(schedule, EL_ROLE_BIT(EL_M), draft->keep_a ? 8 * room.depth : side);
 }
 
 /* The smaller side is kept whole if it can be, so that the larger operand is read just once. */
@@ -155,9 +169,10 @@ static void choose_depth(el_schedule *schedule) {
 }
 
 static void choose_tile(el_schedule *schedule) {
-    el_product_shape shape = {el_schedule_block(schedule, EL_M), el_schedule_block(schedule, EL_LANE),
-                              el_schedule_block(schedule, EL_N), el_schedule_block(schedule, EL_DEPTH),
-                              el_schedule_block(schedule, EL_K)};
+    el_product_shape shape = {
+        el_schedule_block(schedule, EL_M), el_schedule_block(schedule, EL_LANE),
+        el_schedule_block(schedule, EL_N), el_schedule_block(schedule, EL_DEPTH),
+        el_schedule_block(schedule, EL_K)};
     int most = most_vectors(schedule);
     set_tile(schedule, most);
     double wide_cycles = el_product_cycles(schedule, shape);
@@ -191,6 +206,22 @@ static bool choose_lanes(el_schedule *schedule) {
     return true;
 }
 
+static bool is_flat(const el_schedule *schedule, int slot, el_role role, bool unit) {
+    int first = first_of(schedule, role), end = first_of(schedule, role + 1);
+    return end > first && el_schedule_even_loops(schedule, slot, first, end, unit) == end - first;
+}
+
+/* A large product copies B into panels anyway, and A is as good as packed if its rows are whole. */
+static void read_rows_in_place(el_schedule *schedule) {
+    const einloom_dtype *stored = schedule->operation.dtype;
+    el_access *access = schedule->access;
+    access[EL_A].staged =
+        stored[EL_A] != access[EL_A].dtype || !is_flat(schedule, EL_A, EL_DEPTH, true);
+    access[EL_B].staged = stored[EL_B] != access[EL_B].dtype ||
+                          !is_flat(schedule, EL_B, EL_DEPTH, false) ||
+                          !is_flat(schedule, EL_B, EL_LANE, true);
+}
+
 bool el_arrange_product(el_schedule *schedule, el_product_style style, el_draft *draft) {
     schedule->body = &el_product_body;
     draft->split_folded = style.split_folded;
@@ -200,10 +231,15 @@ bool el_arrange_product(el_schedule *schedule, el_product_style style, el_draft 
     capacities room = capacities_of(schedule, draft);
     if (style.split_folded && !el_keep_output_whole(schedule, room.resident))
         return false;
+    start_with_output_row(schedule);
     if (style.large)
         block_large(schedule, room, draft);
     else
         block_streaming(schedule, room);
     choose_depth(schedule);
-    return choose_lanes(schedule);
+    if (!choose_lanes(schedule))
+        return false;
+    if (style.large)
+        read_rows_in_place(schedule);
+    return true;
 }

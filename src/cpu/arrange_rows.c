@@ -48,6 +48,18 @@ static void stage_misfits(el_schedule *schedule, int lanes) {
         access[slot].staged |= loops_in_place(schedule, slot, lanes) < lanes;
 }
 
+/* Long rows that are read in place needn't fit any cache, and the longer the faster they come. */
+static void lengthen_streams(el_schedule *schedule, int lanes, int64_t passing) {
+    for (int slot = EL_A; slot <= schedule->operation.input_count; slot++)
+        if (schedule->access[slot].staged)
+            return;
+    if (!lanes || el_schedule_box_elements(schedule, EL_OUT) > passing / 2)
+        return;
+    el_blocked_loop *loop = &schedule->loops[lanes - 1];
+    if (loop->block < loop->extent && el_schedule_block(schedule, EL_LANE) >= passing / 16)
+        el_split_loop(loop, el_ceil_div(loop->extent, 8L * loop->block));
+}
+
 bool el_arrange_rows(el_schedule *schedule, el_row_style style, el_draft *draft) {
     const el_operation *operation = &schedule->operation;
     bool across = style.body == &el_across_body;
@@ -69,13 +81,14 @@ bool el_arrange_rows(el_schedule *schedule, el_row_style style, el_draft *draft)
     int largest = el_schedule_largest(schedule, EL_OUT, operation->input_count);
     el_schedule_sort(schedule,
                      (int[EL_ROLES]){[EL_LANE] = style.lead, [EL_K] = largest, [EL_M] = largest});
-    int64_t passing = el_max(2, draft->budget / 12 / el_dtype_size(operation->compute));
+    int64_t passing = el_max(2, draft->budget / 8 / el_dtype_size(operation->compute));
     if (style.split_folded && !el_keep_output_whole(schedule, passing))
         return false;
-    /* A few terms at a time spare the output most of its loads and stores. */
-    el_grow_roles(schedule, EL_ROLE_BIT(EL_K), el_min(passing / 2, across ? 1 : 8));
+    /* The kernels take a few terms, or a few outputs, at a time. */
+    el_role beside = across ? EL_M : EL_K;
+    el_grow_roles(schedule, EL_ROLE_BIT(beside), el_min(passing / 2, across ? 4 : 8));
     el_grow_roles(schedule, EL_ROLE_BIT(EL_LANE),
-                  el_min(passing / el_schedule_block(schedule, EL_K), 4L * width));
+                  el_min(passing / el_schedule_block(schedule, beside), 4L * width));
     el_grow_box(schedule, passing);
     int lanes = count_lanes(schedule, style, el_schedule_lead_with_blocks(schedule, 0, candidates));
     if (lanes < 0)
@@ -85,5 +98,6 @@ bool el_arrange_rows(el_schedule *schedule, el_row_style style, el_draft *draft)
     el_schedule_sort(schedule,
                      (int[EL_ROLES]){[EL_LANE] = style.lead, [EL_K] = largest, [EL_M] = largest});
     stage_misfits(schedule, lanes);
+    lengthen_streams(schedule, lanes, passing);
     return true;
 }

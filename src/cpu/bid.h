@@ -17,9 +17,6 @@ typedef struct {
 /* Gives a begun schedule its body, sorted roles, blocks and staging; or returns false. */
 typedef bool el_arrange_function(el_schedule *schedule, int variant, el_draft *draft);
 
-/* Whether the output is so large that it is better kept out of the cache. */
-bool el_streaming_pays(const el_schedule *schedule);
-
 bool el_bid_schedule(const el_request *request, el_arrange_function *arrange,
                      el_candidate *candidate);
 

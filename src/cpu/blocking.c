@@ -35,6 +35,9 @@ static void weigh_strides(const el_schedule *schedule, double *distances) {
         distances[i] = 0x1p100;
     for (int slot = 0; slot < slots; slot++) {
         double weight = most / bytes[slot] * el_dtype_size(schedule->operation.dtype[slot]);
+        /* Short runs hurt streaming stores less than loads, so long as they fill their lines. */
+        if (slot == EL_OUT && schedule->stream && el_output_is_whole_lines(schedule))
+            weight *= schedule->operation.kind == EL_PROBLEM_PERMUTE ? 16 : 2;
         for (int i = 0; i < schedule->loop_count; i++) {
             double distance = weight * (double)el_abs(schedule->loops[i].stride[slot]);
             if (distance > 0 && distance < distances[i])

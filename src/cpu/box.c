@@ -100,6 +100,7 @@ void el_box_staging(const el_box *box, int slot, bool inward, el_move_box *move)
     move->kernels = el_schedule_kernels(schedule, dtype)->move;
     move->unit = el_dtype_size(dtype);
     move->stream = false;
+    move->follows_source = false;
     move->count = 0;
     for (int i = 0; i < schedule->loop_count; i++) {
         int64_t size = box->loops[i].extent, tensor = schedule->loops[i].stride[slot] * move->unit;

@@ -74,12 +74,13 @@ static line_tables tabulate_lines(const el_worker *worker) {
     int64_t *unused = (int64_t *)(worker->scratch + schedule->scratch.line_tables);
     line_tables tables = {.count = {0}};
     for (int slot = 0; slot <= schedule->operation.input_count; slot++) {
-        if (!schedule->access[slot].lines || (slot == EL_OUT && worker->streams))
+        if (!schedule->access[slot].lines)
             continue;
         el_footprint footprint;
         el_footprint_of(schedule, slot, &footprint);
         tables.offsets[slot] = unused;
-        tables.count[slot] = el_footprint_list(&footprint, worker->tensors[slot], unused);
+        tables.count[slot] = el_footprint_list(&footprint, worker->tensors[slot],
+                                               slot == EL_OUT && worker->streams, unused);
         unused += tables.count[slot];
     }
     return tables;
@@ -166,7 +167,7 @@ static void run_task(void *context, int64_t task, int thread) {
             worker.buffers[EL_OUT] = work->partial_sums + task * output_buffer_bytes(schedule);
         compute_boxes(&worker, start_of_task(schedule, task), work->partial_sums != NULL);
     }
-    if (worker.streams)
+    if (schedule->stream)
         el_schedule_kernels(schedule, schedule->operation.compute)->move->fence();
 }
 

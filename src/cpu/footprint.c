@@ -42,11 +42,16 @@ int64_t el_footprint_lines(const el_footprint *footprint) {
     return footprint->runs * (el_ceil_div(footprint->run_bytes, EL_LINE_BYTES) + 1);
 }
 
-int64_t el_footprint_list(const el_footprint *footprint, const void *tensor, int64_t *offsets) {
+int64_t el_footprint_list(const el_footprint *footprint, const void *tensor, bool streamed,
+                          int64_t *offsets) {
+    bool aligned = footprint->on_lines && (uintptr_t)tensor % EL_LINE_BYTES == 0;
+    if (streamed && aligned && footprint->run_bytes % EL_LINE_BYTES == 0)
+        return 0;
+    bool ends_only = streamed && footprint->run_bytes >= EL_MOVE_TICK_BYTES;
     int64_t count = 0;
-    for (int64_t at = 0; at < footprint->run_bytes; at += EL_LINE_BYTES)
+    for (int64_t at = 0; at < (ends_only ? 1 : footprint->run_bytes); at += EL_LINE_BYTES)
         offsets[count++] = footprint->run_start + at;
-    if (!footprint->on_lines || (uintptr_t)tensor % EL_LINE_BYTES)
+    if (!aligned || ends_only)
         offsets[count++] = footprint->run_start + footprint->run_bytes - 1;
     for (int i = 0; i < footprint->count; i++) {
         int64_t end = count * footprint->loops[i].size, stride = footprint->loops[i].stride;

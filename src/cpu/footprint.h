@@ -19,7 +19,9 @@ void el_footprint_of(const el_schedule *schedule, int slot, el_footprint *footpr
 /* How many offsets el_footprint_list gives, at most. */
 int64_t el_footprint_lines(const el_footprint *footprint);
 
-/* Lists an offset in each cache line, and returns how many. `tensor` tells the alignment. */
-int64_t el_footprint_list(const el_footprint *footprint, const void *tensor, int64_t *offsets);
+/* Lists an offset in each cache line, and returns how many. `tensor` tells the alignment. If it is
+ * `streamed`, lines that will bypass the cache are left out. */
+int64_t el_footprint_list(const el_footprint *footprint, const void *tensor, bool streamed,
+                          int64_t *offsets);
 
 #endif

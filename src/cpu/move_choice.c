@@ -3,6 +3,7 @@
 #include "cpu/move_choice.h"
 
 #include "base/integers.h"
+#include "cost/machine.h"
 
 #include <math.h>
 
@@ -58,13 +59,15 @@ static double try_transpose(const el_move_box *box, el_chain *from, el_chain *to
     while (open[0] || open[1]) {
         bool source = open[1] && (!open[0] || from->length <= to->length);
         el_chain *chain = source ? from : to;
-        bool ragged = (chain->length & (side - 1)) && chain->length < 8 * side;
+        int64_t whole = !source && box->stream ? EL_LINE_BYTES / box->unit : side;
+        bool ragged = (chain->length & (whole - 1)) && chain->length < 8 * whole;
         open[source] = ragged && extend(box, chain, source, &taken);
     }
     if (!from->count || !to->count)
         return INFINITY;
     double squares = (double)(el_ceil_div(from->length, side) * el_ceil_div(to->length, side));
-    return squares * (double)(side * (__builtin_ctzll(side) + 1) + 6) /
+    bool masked = from->length < side || to->length < side;
+    return squares * ((double)side * (0.6 * __builtin_ctzll(side) + (masked ? 2 : 1)) + 2) /
            (double)(from->length * to->length);
 }
 
@@ -98,8 +101,10 @@ static double try_window(const el_move_box *box, el_chain *from, el_chain *to, i
     for (int i = 0; i < box->count; i++)
         units *= window[i];
     double vectors = units * (double)box->unit / box->kernels->vector_bytes;
+    /* Each vector draws on all the others, and only AVX-512 shuffles two at once in one cycle. */
+    double shuffle = box->kernels->vector_bytes == EL_MAX_VECTOR_BYTES ? 0.7 : 2;
     return vectors > EL_MAX_WINDOW_VECTORS ? INFINITY
-                                           : (vectors * (vectors > 2 ? 4 : 2) + 2) / units;
+                                           : (vectors * (1 + vectors * shuffle) + 4) / units;
 }
 
 static bool improves(el_move_choice *choice, el_move_kind kind, double cycles) {
@@ -110,11 +115,25 @@ static bool improves(el_move_choice *choice, el_move_kind kind, double cycles) {
     return true;
 }
 
+/* Whether the box is whole cache lines of the destination, given an aligned start. */
+static bool fills_lines(const el_move_box *box) {
+    int64_t run = box->unit, steps = 0;
+    for (int i = 0; i < box->count; i++) {
+        if (box->loops[i].to == run)
+            run *= box->loops[i].size;
+        else
+            steps |= box->loops[i].to;
+    }
+    return (run | steps) % EL_LINE_BYTES == 0;
+}
+
 void el_move_choose(el_move_box *box, el_move_choice *choice) {
     simplify(box);
+    bool ragged = box->stream && box->unit >= EL_MOVE_TICK_BYTES;
+    box->stream = box->stream && fills_lines(box);
     int vector = box->kernels->vector_bytes;
-    choice->kind = box->stream && box->unit >= EL_MOVE_TICK_BYTES ? EL_MOVE_STREAM : EL_MOVE_UNITS;
-    choice->cycles = 6 + 2 * (double)box->unit / vector;
+    choice->kind = ragged ? EL_MOVE_RAGGED : EL_MOVE_UNITS;
+    choice->cycles = 6 + 1.2 * (double)box->unit / vector;
     if (box->unit <= 16 && is_power_of_two(box->unit))
         improves(choice, EL_MOVE_SCALARS, 2);
     improves(choice, EL_MOVE_WINDOW, try_window(box, &choice->from, &choice->to, choice->window));

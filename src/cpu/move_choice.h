@@ -12,7 +12,8 @@ typedef struct {
 typedef struct {
     const el_move_kernels *kernels;
     int64_t unit; /* bytes per element; once a kernel is chosen, bytes that stay together */
-    bool stream;
+    bool stream;  /* may bypass the cache; once a kernel is chosen, only if it fills whole lines */
+    bool follows_source; /* only the source is slow to reach out of order */
     int count;
     el_move_loop loops[EL_MAX_LOOPS];
 } el_move_box;

@@ -2,19 +2,20 @@
 #include "cpu/mover.h"
 
 #include "base/integers.h"
+#include "cost/machine.h"
 
 /* Lists where the chain's first positions lie on the other side of the copy, and takes its loops
  * out of the box. */
 static el_mover_side tabulate_side(el_move_box *box, const el_chain *chain, bool source,
                                    int64_t *rows) {
-    int64_t side = box->kernels->vector_bytes / box->unit;
+    int64_t side = box->kernels->vector_bytes / box->unit, line = EL_LINE_BYTES / box->unit;
     el_mover_side result = {chain->length, 1, {0, 0}};
     rows[0] = 0;
     for (int i = 0; i < chain->count; i++) {
         el_move_loop *loop = &box->loops[chain->loops[i]];
         int64_t size = el_min(loop->size, EL_MAX_TRANSPOSE_SIDE / result.part);
         if (size < loop->size && size > side)
-            size -= size % side;
+            size -= size % (size > line ? line : side);
         for (int64_t at = result.part; at < result.part * size; at++)
             rows[at] = rows[at - result.part] + (source ? loop->to : loop->from);
         result.part *= size;
@@ -95,7 +96,12 @@ static void build_window(el_mover *mover, el_move_box *box, const el_move_choice
         mover->move.window.places[v] = (el_hop){from_starts[v], to_starts[v]};
 }
 
-static int64_t nearness(const el_move_loop *loop) {
+/* Lines that bypass the cache have to be finished before many others are begun. */
+static int64_t nearness(const el_move_box *box, const el_move_loop *loop) {
+    if (box->stream && el_abs(loop->to) < EL_LINE_BYTES)
+        return el_abs(loop->to) - EL_LINE_BYTES;
+    if (box->follows_source && loop->from)
+        return el_abs(loop->from);
     return loop->from ? el_min(el_abs(loop->from), el_abs(loop->to)) : el_abs(loop->to);
 }
 
@@ -109,7 +115,7 @@ static void build_walk(el_mover *mover, const el_move_box *box) {
         if (box->loops[i].size == 1)
             continue;
         int at = count++;
-        for (; at > 0 && nearness(&loops[at - 1]) > nearness(&box->loops[i]); at--)
+        for (; at > 0 && nearness(box, &loops[at - 1]) > nearness(box, &box->loops[i]); at--)
             loops[at] = loops[at - 1];
         loops[at] = box->loops[i];
     }
@@ -140,6 +146,14 @@ static void build_walk(el_mover *mover, const el_move_box *box) {
     }
 }
 
+/* Given whole lines, says whether the kernel fills them with whole, aligned vectors. */
+static bool stores_whole_vectors(const el_mover *mover) {
+    int64_t unit = mover->move.unit, vector = mover->kernels->vector_bytes;
+    if (mover->kind == EL_MOVE_TRANSPOSE)
+        return (mover->height.length | mover->height.part) * unit % EL_LINE_BYTES == 0;
+    return mover->kind == EL_MOVE_WINDOW || (mover->kind == EL_MOVE_UNITS && unit % vector == 0);
+}
+
 void el_mover_build(el_mover *mover, el_move_box *box) {
     el_move_choice choice;
     el_move_choose(box, &choice);
@@ -154,6 +168,7 @@ void el_mover_build(el_mover *mover, el_move_box *box) {
         build_window(mover, box, &choice);
     else
         mover->ticks = el_ceil_div(box->unit, EL_MOVE_TICK_BYTES);
+    mover->streams = box->stream = box->stream && stores_whole_vectors(mover);
     build_walk(mover, box);
 }
 
@@ -177,6 +192,7 @@ static void run_kernel(el_mover *mover, char *to, const char *from, el_prefetch 
 
 void el_mover_run(el_mover *mover, char *to, const char *from, el_lines lines) {
     el_prefetch prefetch = el_prefetch_over(lines, mover->ticks);
+    mover->move.stream = mover->streams && (uintptr_t)to % EL_LINE_BYTES == 0;
     int64_t index[EL_MAX_LOOPS];
     for (int i = 0; i < mover->outer_count; i++)
         index[i] = 0;

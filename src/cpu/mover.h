@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     const el_move_kernels *kernels;
     el_move_kind kind;
+    bool streams; /* wherever the destination starts on a cache line */
     double cycles;
     int64_t ticks;
     el_mover_side width, height;

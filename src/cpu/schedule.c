@@ -26,6 +26,9 @@ void el_schedule_begin(el_schedule *schedule, const el_request *request) {
         memcpy(loop->stride, problem->loops[i].stride, sizeof loop->stride);
         loop->role = el_loop_is_folded(loop) ? EL_K : EL_M;
     }
+    const el_machine *machine = &schedule->cpu->machine;
+    schedule->stream = machine->streaming_pays &&
+                       2 * el_schedule_bytes(schedule, EL_OUT) > (double)machine->caches.l3;
 }
 
 #define SWAP_INPUTS(type, array)       \
@@ -70,8 +73,27 @@ double el_schedule_elements(const el_schedule *schedule, int slot) {
     return (double)elements;
 }
 
+int64_t el_schedule_box_elements(const el_schedule *schedule, int slot) {
+    int64_t elements = 1;
+    for (int i = 0; i < schedule->loop_count; i++)
+        elements *= schedule->loops[i].stride[slot] ? schedule->loops[i].block : 1;
+    return elements;
+}
+
 double el_schedule_bytes(const el_schedule *schedule, int slot) {
     return el_schedule_elements(schedule, slot) * el_dtype_size(schedule->operation.dtype[slot]);
+}
+
+bool el_output_is_whole_lines(const el_schedule *schedule) {
+    int size = el_dtype_size(schedule->operation.dtype[EL_OUT]);
+    int64_t run = 1;
+    for (int i = 0; i < schedule->loop_count && run * size % EL_LINE_BYTES; i++) {
+        if (schedule->loops[i].stride[EL_OUT] == run && run * size < 4L * EL_LINE_BYTES) {
+            run *= schedule->loops[i].extent;
+            i = -1;
+        }
+    }
+    return run * size % EL_LINE_BYTES == 0;
 }
 
 int el_schedule_largest(const el_schedule *schedule, int first, int last) {

@@ -39,7 +39,7 @@ typedef struct {
 
 /* The boxes are visited as three nested levels, each of which is a run of `traversal`. */
 typedef enum {
-    EL_INNER,  /* output loops; none if the output is staged */
+    EL_INNER,  /* output loops; with a staged output, only if the sum is one box */
     EL_FOLDED, /* all the folded loops */
     EL_OUTER,  /* output loops */
     EL_LEVELS
@@ -68,7 +68,8 @@ typedef struct {
     bool staged_only_to_scale;
     struct {
         int rows, vectors;
-        bool prefetches_output; /* tile by tile, because a box of it is too large */
+        /* B is copied into panels, and the output is prefetched tile by tile. */
+        bool large;
     } tile;
     el_access access[EL_SLOTS];
     int threads;
@@ -99,6 +100,10 @@ static inline bool el_loop_is_folded(const el_blocked_loop *loop) {
     return loop->stride[EL_OUT] == 0;
 }
 
+static inline int64_t el_block_count(const el_blocked_loop *loop) {
+    return loop->block == loop->extent ? 1 : (loop->extent - 1) / loop->block + 1;
+}
+
 /* Starts with blocks of 1, every tensor in place unless it needs converting, and the roles EL_K and
  * EL_M. */
 void el_schedule_begin(el_schedule *schedule, const el_request *request);
@@ -111,6 +116,11 @@ void el_schedule_sort(el_schedule *schedule, const int lead[EL_ROLES]);
 /* Of the whole tensor. */
 double el_schedule_elements(const el_schedule *schedule, int slot);
 double el_schedule_bytes(const el_schedule *schedule, int slot);
+
+int64_t el_schedule_box_elements(const el_schedule *schedule, int slot);
+
+/* Whether the output's innermost loop, or its first few short ones, make whole cache lines. */
+bool el_output_is_whole_lines(const el_schedule *schedule);
 
 /* The slot with the most elements, from `first` to `last`. */
 int el_schedule_largest(const el_schedule *schedule, int first, int last);

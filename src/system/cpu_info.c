@@ -1,6 +1,8 @@
 /* Asks the processor and the C library what this machine offers. */
 #include "system/cpu_info.h"
 
+#include "base/integers.h"
+
 #include <pthread.h>
 #include <string.h>
 #include <unistd.h>
@@ -33,6 +35,8 @@ static void inspect(void) {
     processor.caches = (el_caches){cache_size(_SC_LEVEL1_DCACHE_SIZE, 32 << 10),
                                    cache_size(_SC_LEVEL2_CACHE_SIZE, 1 << 20),
                                    cache_size(_SC_LEVEL3_CACHE_SIZE, 8 << 20)};
+    /* The C library may report a whole socket's caches, of which one core reaches only its own. */
+    processor.caches.l3 = el_min(processor.caches.l3, 32 << 20);
 #if defined(__x86_64__)
     unsigned words[12] = {0};
     __builtin_cpu_init();

@@ -40,10 +40,10 @@ static void run(const el_box *box, void *tables, const el_visit *visit) {
 static double cycles(const el_box *box) {
     const el_schedule *schedule = box->schedule;
     double vectors = (double)el_ceil_div(el_box_size(box, EL_LANE), el_schedule_lanes(schedule));
-    double per_vector = el_dtype_is_complex(schedule->operation.compute) ? 4 : 3;
-    double store = schedule->body == &el_across_body ? 20 : 8 + 2 * vectors;
+    double per_vector = el_dtype_is_complex(schedule->operation.compute) ? 2.5 : 1.5;
+    double store = schedule->body == &el_across_body ? 12 : 8 + 2 * vectors;
     return (double)el_box_size(box, EL_M) *
-           (store + (double)el_box_size(box, EL_K) * (6 + per_vector * vectors));
+           (store + (double)el_box_size(box, EL_K) * (5 + per_vector * vectors));
 }
 
 const el_body el_across_body = {"across lanes", table_bytes, cycles, prepare, run};

@@ -10,6 +10,8 @@ typedef struct {
     el_cut rows, columns;
     int64_t batch_count;
     el_offsets *batches;
+    el_unpacked unpacked;
+    char *panels;
 } tables;
 
 /* The kernel runs along the first batch loop itself. */
@@ -22,11 +24,23 @@ static int64_t column_count(const el_box *box) {
            el_ceil_div(el_box_size(box, EL_LANE), el_schedule_lanes(box->schedule));
 }
 
+static int vector_bytes(const el_schedule *schedule) {
+    return el_schedule_kernels(schedule, schedule->operation.compute)->vector_bytes;
+}
+
+static int64_t panel_bytes(const el_box *box) {
+    const el_schedule *schedule = box->schedule;
+    return EL_LINE_BYTES +
+           (column_count(box) + EL_MAX_TILE_VECTORS) *
+               ((int64_t)sizeof(el_column) + el_box_size(box, EL_DEPTH) * vector_bytes(schedule));
+}
+
 static int64_t table_bytes(const el_box *box) {
-    int64_t offsets = el_box_size(box, EL_K) +
-                      el_box_span(box, first_tabulated_batch(box), box->first[EL_ROLES]);
+    int64_t offsets =
+        el_box_size(box, EL_K) + el_box_span(box, first_tabulated_batch(box), box->first[EL_ROLES]);
     int64_t pairs = el_box_size(box, EL_M) + el_box_size(box, EL_N) + column_count(box);
-    return (int64_t)(sizeof(tables) + pairs * sizeof(el_column) + offsets * sizeof(el_offsets));
+    return (int64_t)(sizeof(tables) + pairs * sizeof(el_column) + offsets * sizeof(el_offsets)) +
+           (box->schedule->tile.large ? panel_bytes(box) : 0);
 }
 
 /* A run of lanes that isn't whole vectors ends in one that overlaps its neighbour. */
@@ -49,19 +63,34 @@ static void list_columns(const el_box *box, el_tiles *tiles, el_column *columns,
     tiles->overlap = (int)(width - rest) * kernel_lanes;
 }
 
+/* Points the tiles at a copy of B in which each panel is contiguous. */
+static void lay_out_panels(const el_box *box, tables *t, el_column *columns) {
+    el_tiles *tiles = &t->tiles;
+    t->unpacked = (el_unpacked){NULL, tiles->columns, column_count(box), tiles->b_step};
+    int64_t vector = vector_bytes(box->schedule), count = 0;
+    tiles->b_step = (t->columns.each + (t->columns.longer > 0)) * vector;
+    for (int64_t panel = 0; panel < t->columns.count; panel++)
+        for (int v = 0; v < t->columns.each + (panel < t->columns.longer); v++, count++)
+            columns[count] = (el_column){panel * tiles->depth * tiles->b_step + v * vector,
+                                         tiles->columns[count].out};
+    tiles->first_overlapping = columns + (tiles->first_overlapping - tiles->columns);
+    tiles->columns = columns;
+    t->panels = (char *)(columns + count);
+    t->panels += -(uintptr_t)t->panels % EL_LINE_BYTES;
+}
+
 static void prepare(const el_box *box, void *memory) {
     const el_schedule *schedule = box->schedule;
     const int *first = box->first;
     tables *t = memory;
     el_tiles *tiles = &t->tiles;
-    *tiles = (el_tiles){
-        .a_step = el_box_step(box, EL_DEPTH, EL_A),
-        .b_step = el_box_step(box, EL_DEPTH, EL_B),
-        .depth = el_box_size(box, EL_DEPTH),
-        .repeats = el_box_span(box, first[EL_BATCH], first_tabulated_batch(box)),
-        .conjugate_a = schedule->operation.function[EL_A] == EINLOOM_OP_CONJUGATE,
-        .conjugate_b = schedule->operation.function[EL_B] == EINLOOM_OP_CONJUGATE,
-        .prefetch_output = schedule->tile.prefetches_output};
+    *tiles = (el_tiles){.a_step = el_box_step(box, EL_DEPTH, EL_A),
+                        .b_step = el_box_step(box, EL_DEPTH, EL_B),
+                        .depth = el_box_size(box, EL_DEPTH),
+                        .repeats = el_box_span(box, first[EL_BATCH], first_tabulated_batch(box)),
+                        .conjugate_a = schedule->operation.function[EL_A] == EINLOOM_OP_CONJUGATE,
+                        .conjugate_b = schedule->operation.function[EL_B] == EINLOOM_OP_CONJUGATE,
+                        .prefetch_output = schedule->tile.large && !box->staged[EL_OUT]};
     for (int slot = 0; slot <= EL_B; slot++)
         tiles->repeat_step.slot[slot] = el_box_step(box, EL_BATCH, slot);
     el_offsets *terms = (el_offsets *)(t + 1);
@@ -76,10 +105,13 @@ static void prepare(const el_box *box, void *memory) {
     tiles->out_rows = a_rows + rows;
     el_column *columns = (el_column *)(a_rows + 2 * rows);
     list_columns(box, tiles, columns, (int64_t *)(columns + column_count(box)));
-    int vectors = el_box_size(box, EL_LANE) < el_schedule_lanes(schedule) ? 1 : schedule->tile.vectors;
+    int vectors =
+        el_box_size(box, EL_LANE) < el_schedule_lanes(schedule) ? 1 : schedule->tile.vectors;
     t->columns = el_cut_evenly(column_count(box), vectors);
     vectors = t->columns.each + (t->columns.longer > 0);
     t->rows = el_cut_evenly(rows, el_product_kernels(schedule)->max_rows[vectors - 1]);
+    if (schedule->tile.large)
+        lay_out_panels(box, t, columns + column_count(box) + el_box_size(box, EL_N));
 }
 
 static void run(const el_box *box, void *memory, const el_visit *visit) {
@@ -96,6 +128,11 @@ static void run(const el_box *box, void *memory, const el_visit *visit) {
     for (int64_t i = 0; i < t->batch_count; i++) {
         for (int slot = 0; slot <= EL_B; slot++)
             tiles->data[slot] = visit->data[slot] + t->batches[i].slot[slot];
+        if (schedule->tile.large) {
+            t->unpacked.b = tiles->data[EL_B];
+            tiles->data[EL_B] = t->panels;
+            el_product_kernels(schedule)->pack(tiles, &t->unpacked);
+        }
         el_cover(el_product_kernels(schedule), tiles, t->rows, t->columns);
     }
 }
@@ -113,19 +150,38 @@ double el_product_cycles(const el_schedule *schedule, el_product_shape shape) {
     double products = rows * vectors * parts, loads = rows * parts + vectors + 1;
     double step = fmax(4, fmax(products, loads) / 2);
     double store = rows * vectors * (partial ? 2 : parts);
-    return strips * (rows + (double)panels * (8 + store + (double)shape.terms *
-                                                              (3 + (double)shape.depth * step)));
+    return strips *
+           (rows +
+            (double)panels * (8 + store + (double)shape.terms * (3 + (double)shape.depth * step)));
+}
+
+/* How much slower the tiles run on an operand that is read in place. */
+static double stride_penalty(const el_box *box, int slot) {
+    int64_t step = el_abs(el_box_step(box, EL_DEPTH, slot)), depth = el_box_size(box, EL_DEPTH);
+    if (box->staged[slot] || depth <= 8 || (slot == EL_B && box->schedule->tile.large))
+        return 1;
+    if (step < EL_LINE_BYTES)
+        return 1.02;
+    /* With neither its rows nor its depth close together, each broadcast of A is another line. */
+    if (slot == EL_A && el_abs(el_box_step(box, EL_M, EL_A)) >= EL_LINE_BYTES)
+        return 1.6;
+    /* Steps that are multiples of a large power of two crowd into a few sets of the cache. */
+    int64_t crowding = el_min(step & -step, 4096) * depth;
+    return crowding > 4 * box->schedule->cpu->machine.caches.l1 ? 1.35 : 1.12;
 }
 
 static double cycles(const el_box *box) {
     el_product_shape shape = {el_box_size(box, EL_M), el_box_size(box, EL_LANE),
                               el_box_size(box, EL_N), el_box_size(box, EL_DEPTH),
                               el_box_size(box, EL_K)};
-    /* With neither its rows nor its depth close together, each broadcast of A is another line. */
-    bool scattered = el_abs(el_box_step(box, EL_M, EL_A)) >= EL_LINE_BYTES &&
-                     el_abs(el_box_step(box, EL_DEPTH, EL_A)) >= EL_LINE_BYTES;
-    return el_product_cycles(box->schedule, shape) * (scattered ? 1.5 : 1) *
-           (double)el_box_size(box, EL_BATCH);
+    double product = el_product_cycles(box->schedule, shape) * stride_penalty(box, EL_A) *
+                     stride_penalty(box, EL_B);
+    /* Tiles wait for B unless it is in panels, or shallow enough to stay in the first cache. */
+    if (box->schedule->tile.large)
+        product += 2.5 * (double)(column_count(box) * shape.depth);
+    else if (shape.depth * shape.terms > 100)
+        product *= 1.06;
+    return product * (double)el_box_size(box, EL_BATCH);
 }
 
 const el_body el_product_body = {"tiles", table_bytes, cycles, prepare, run};

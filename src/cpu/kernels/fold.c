@@ -109,36 +109,103 @@ INLINE el_prefetch pace(const el_fold *fold) {
                                                 el_ceil_div(fold->length, STRIDE));
 }
 
+INLINE vec fold_lanes(form kind, vec value) {
+    UNROLL
+    for (int round = 1; round <= 4; round++)
+        if (REALS >> round >= PARTS)
+            value = e_combine(kind.op, value, v_swap_blocks(value, REALS >> round));
+    return value;
+}
+
+/* The ways are different outputs. That shares the overhead of short rows, and memory serves a few
+ * long streams faster than one. */
+INLINE void across_several(product_sum *sums, const el_fold *fold, form kind,
+                           const el_offsets *outputs, el_prefetch *prefetch) {
+    int64_t apart = fold->output_count / WAYS;
+    int64_t rest = fold->length % LANES, whole = fold->length - rest;
+    for (int64_t term = 0; term < fold->term_count; term++) {
+        rows from[WAYS];
+        UNROLL
+        for (int way = 0; way < WAYS; way++)
+            from[way] = rows_of(fold, kind, &outputs[way * apart], &fold->terms[term]);
+        for (int64_t at = 0; at < whole; at += LANES) {
+            el_prefetch_tick(prefetch);
+            UNROLL
+            for (int way = 0; way < WAYS; way++)
+                take(&sums[way], kind, from[way], at, LANES);
+        }
+        UNROLL
+        for (int way = 0; way < WAYS; way++)
+            if (rest)
+                take(&sums[way], kind, from[way], whole, rest);
+    }
+}
+
+INLINE void across_one(product_sum *sums, const el_fold *fold, form kind, const el_offsets *output,
+                       el_prefetch *prefetch) {
+    int64_t rest = fold->length % STRIDE, whole = fold->length - rest;
+    for (int64_t term = 0; term < fold->term_count; term++) {
+        rows from = rows_of(fold, kind, output, &fold->terms[term]);
+        for (int64_t at = 0; at < whole; at += STRIDE) {
+            el_prefetch_tick(prefetch);
+            take_stride(sums, kind, from, at);
+        }
+        if (rest) {
+            el_prefetch_tick(prefetch);
+            take_rest(sums, kind, from, whole, rest);
+        }
+    }
+}
+
 INLINE void across_in(const el_fold *fold, form kind) {
     el_prefetch prefetch = pace(fold);
     product_signs signs = signs_of(fold);
     updater update = updater_of(&fold->update);
-    int64_t rest = fold->length % STRIDE, whole = fold->length - rest;
-    for (const el_offsets *output = fold->outputs; output < fold->outputs + fold->output_count;
-         output++) {
-        product_sum sums[WAYS];
+    const el_offsets *output = fold->outputs, *end = output + fold->output_count;
+    product_sum sums[WAYS];
+    int64_t apart = fold->output_count / WAYS;
+    for (; output < fold->outputs + apart; output++) {
         clear(sums, kind);
-        for (int64_t term = 0; term < fold->term_count; term++) {
-            rows from = rows_of(fold, kind, output, &fold->terms[term]);
-            for (int64_t at = 0; at < whole; at += STRIDE) {
-                el_prefetch_tick(&prefetch);
-                take_stride(sums, kind, from, at);
-            }
-            if (rest) {
-                el_prefetch_tick(&prefetch);
-                take_rest(sums, kind, from, whole, rest);
-            }
-        }
+        across_several(sums, fold, kind, output, &prefetch);
+        UNROLL
+        for (int way = 0; way < WAYS; way++)
+            store(fold, kind, &update, fold->data[EL_OUT] + output[way * apart].slot[EL_OUT],
+                  fold_lanes(kind, value_of(sums[way], kind, signs)), 1);
+    }
+    for (output += (WAYS - 1) * apart; output < end; output++) {
+        clear(sums, kind);
+        across_one(sums, fold, kind, output, &prefetch);
         vec value = value_of(sums[0], kind, signs);
         UNROLL
         for (int way = 1; way < WAYS; way++)
             value = e_combine(kind.op, value, value_of(sums[way], kind, signs));
-        UNROLL
-        for (int round = 1; round <= 4; round++)
-            if (REALS >> round >= PARTS)
-                value = e_combine(kind.op, value, v_swap_blocks(value, REALS >> round));
-        store(fold, kind, &update, fold->data[EL_OUT] + output->slot[EL_OUT], value, 1);
+        store(fold, kind, &update, fold->data[EL_OUT] + output->slot[EL_OUT],
+              fold_lanes(kind, value), 1);
     }
+}
+
+/* Keeps the sums of a short row in memory, so that its terms are read in one sweep. */
+INLINE void along_short_row(const el_fold *fold, form kind, const el_offsets *output,
+                            el_prefetch *prefetch) {
+    product_sum sums[EL_SHORT_ROW_BYTES / sizeof(vec)];
+    int64_t rest = fold->length % STRIDE, whole = fold->length - rest;
+    for (int64_t at = 0; at < fold->length; at += STRIDE)
+        clear(&sums[at / LANES], kind);
+    for (int64_t term = 0; term < fold->term_count; term++) {
+        rows from = rows_of(fold, kind, output, &fold->terms[term]);
+        for (uint64_t at = 0; at < (uint64_t)whole; at += STRIDE) {
+            el_prefetch_tick(prefetch);
+            take_stride(&sums[at / LANES], kind, from, (int64_t)at);
+        }
+        if (rest) {
+            el_prefetch_tick(prefetch);
+            take_rest(&sums[whole / LANES], kind, from, whole, rest);
+        }
+    }
+    updater update = updater_of(&fold->update);
+    for (int64_t at = 0; at < fold->length; at += LANES)
+        store(fold, kind, &update, fold->data[EL_OUT] + (output->slot[EL_OUT] + at * ELEMENT_BYTES),
+              value_of(sums[at / LANES], kind, signs_of(fold)), el_min(LANES, fold->length - at));
 }
 
 INLINE void along_in(const el_fold *fold, form kind) {
@@ -147,6 +214,11 @@ INLINE void along_in(const el_fold *fold, form kind) {
     updater update = updater_of(&fold->update);
     for (const el_offsets *output = fold->outputs; output < fold->outputs + fold->output_count;
          output++) {
+        if (fold->term_count > 8 && fold->length > STRIDE &&
+            fold->length * ELEMENT_BYTES <= EL_SHORT_ROW_BYTES) {
+            along_short_row(fold, kind, output, &prefetch);
+            continue;
+        }
         char *out = fold->data[EL_OUT] + output->slot[EL_OUT];
         for (int64_t at = 0; at < fold->length; at += STRIDE) {
             int64_t count = el_min(STRIDE, fold->length - at);

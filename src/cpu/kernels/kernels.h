@@ -16,7 +16,9 @@
 enum {
     EL_MAX_VECTOR_BYTES = 64,
     EL_MAX_TILE_ROWS = 8,
-    EL_MAX_TILE_VECTORS = 4
+    EL_MAX_TILE_VECTORS = 4,
+    /* Many rows of up to this size are folded one after another, and longer ones side by side. */
+    EL_SHORT_ROW_BYTES = 2048
 };
 
 /* out = alpha * value + beta * out, with the value conjugated first if asked. With beta 0, `out`
@@ -59,11 +61,19 @@ typedef struct {
     el_pace pace; /* takes a step for each k */
 } el_tiles;
 
+typedef struct {
+    const char *b;
+    const el_column *columns;
+    int64_t column_count, b_step;
+} el_unpacked;
+
 typedef void el_tile_kernel(el_tiles *tiles);
 
 typedef struct {
     int max_rows[EL_MAX_TILE_VECTORS]; /* by vectors - 1; 0 where the registers run out */
     el_tile_kernel *multiply[EL_MAX_TILE_VECTORS][EL_MAX_TILE_ROWS]; /* by vectors - 1, rows - 1 */
+    /* Copies a B of one term to where `tiles` reads it, in whole vectors. */
+    void (*pack)(const el_tiles *tiles, const el_unpacked *from);
 } el_tile_kernels;
 
 /* Folds contiguous rows of A, or of A * B. Each output's rows lie at its own offsets plus each
@@ -122,6 +132,7 @@ typedef struct {
 /* A copy that knows only bytes. Its pattern is done at each hop, `count` times over. */
 typedef struct {
     int64_t unit; /* bytes that stay together */
+    bool stream;  /* bypass the cache: every store is then a whole, aligned vector */
     int hop_count;
     int64_t count;
     el_hop step;
@@ -143,10 +154,9 @@ typedef struct {
 
 typedef enum {
     EL_MOVE_UNITS,     /* one unit of any size; ticks once for each EL_MOVE_TICK_BYTES or part */
-    EL_MOVE_STREAM,    /* the same, bypassing the cache wherever a whole line is written */
+    EL_MOVE_RAGGED,    /* the same at any alignment, bypassing the cache for each whole line */
     EL_MOVE_SCALARS,   /* one unit of 2, 4, 8 or 16 bytes; ticks once for all hops */
-    EL_MOVE_TRANSPOSE, /* a matrix of units that divide a vector; ticks once per square of vectors
-                        */
+    EL_MOVE_TRANSPOSE, /* a matrix of units that divide a vector; ticks once for each square */
     EL_MOVE_WINDOW,    /* a few whole vectors, shuffled; ticks once */
     EL_MOVE_KINDS
 } el_move_kind;

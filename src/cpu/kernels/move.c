@@ -7,22 +7,44 @@
 enum {
     VECTOR = EL_VECTOR_BYTES,
     WORD = sizeof(real),
-    LINE = 64
+    LINE = 64,
+    GATHERED = 4 * LINE / VECTOR
 };
 
-/* One pattern, done at one place. `constant` is fixed in each instance. */
-typedef void pattern(const el_move *move, int constant, char *to, const char *from,
+/* Constant in each instance of a kernel. */
+typedef struct {
+    int size; /* words in a transposed unit, or vectors in a window */
+    bool stream;
+} form;
+
+/* One pattern, done at one place. */
+typedef void pattern(const el_move *move, form kind, char *to, const char *from,
                      el_prefetch *prefetch);
 
-INLINE void at_each_hop(pattern *copy, int constant, const el_move *move, char *to,
-                        const char *from, el_prefetch *shared) {
+INLINE void hop_in_form(pattern *copy, form kind, const el_move *move, char *to, const char *from,
+                        el_prefetch *shared) {
     el_prefetch prefetch = *shared;
     const el_hop *end = move->hops + move->hop_count, step = move->step;
     for (int64_t i = 0, count = move->count; i < count; i++)
         for (const el_hop *hop = move->hops; hop < end; hop++)
-            copy(move, constant, to + (i * step.to + hop->to), from + (i * step.from + hop->from),
+            copy(move, kind, to + (i * step.to + hop->to), from + (i * step.from + hop->from),
                  &prefetch);
     *shared = prefetch;
+}
+
+INLINE void at_each_hop(pattern *copy, int size, const el_move *move, char *to, const char *from,
+                        el_prefetch *prefetch) {
+    if (move->stream)
+        hop_in_form(copy, (form){size, true}, move, to, from, prefetch);
+    else
+        hop_in_form(copy, (form){size, false}, move, to, from, prefetch);
+}
+
+INLINE void put(form kind, char *to, vec value) {
+    if (kind.stream)
+        v_stream(to, value);
+    else
+        v_store(to, value);
 }
 
 INLINE void copy_prefix(char *to, const char *from, int64_t bytes) {
@@ -31,48 +53,53 @@ INLINE void copy_prefix(char *to, const char *from, int64_t bytes) {
 }
 
 /* At least one vector. The last overlaps its neighbour, which is cheaper than a mask. */
-INLINE void copy_vectors(char *to, const char *from, int64_t bytes) {
+INLINE void copy_vectors(form kind, char *to, const char *from, int64_t bytes) {
     for (int64_t at = 0; at < bytes - VECTOR; at += VECTOR)
-        v_store(to + at, v_load(from + at));
-    v_store(to + bytes - VECTOR, v_load(from + bytes - VECTOR));
+        put(kind, to + at, v_load(from + at));
+    put(kind, to + bytes - VECTOR, v_load(from + bytes - VECTOR));
 }
 
-INLINE void copy_bytes(char *to, const char *from, int64_t bytes) {
-    if (bytes < VECTOR)
+INLINE void copy_bytes(form kind, char *to, const char *from, int64_t bytes) {
+    if (bytes >= VECTOR)
+        copy_vectors(kind, to, from, bytes);
+    else if (!kind.stream)
         copy_prefix(to, from, bytes);
-    else
-        copy_vectors(to, from, bytes);
 }
 
-INLINE void copy_unit(const el_move *move, int streaming, char *to, const char *from,
-                      el_prefetch *prefetch) {
-    int64_t at = 0, end = move->unit;
-    if (streaming) {
-        at = el_min(end, (int64_t)(-(uintptr_t)to % LINE));
-        copy_bytes(to, from, at);
-    }
-    for (; at + EL_MOVE_TICK_BYTES < end; at += EL_MOVE_TICK_BYTES) {
+INLINE void copy_run(form kind, char *to, const char *from, int64_t bytes, el_prefetch *prefetch) {
+    int64_t at = 0;
+    for (; at + EL_MOVE_TICK_BYTES < bytes; at += EL_MOVE_TICK_BYTES) {
         el_prefetch_tick(prefetch);
         UNROLL
-        for (int64_t i = at; i < at + EL_MOVE_TICK_BYTES; i += VECTOR) {
-            if (streaming)
-                v_stream(to + i, v_load(from + i));
-            else
-                v_store(to + i, v_load(from + i));
-        }
+        for (int64_t i = 0; i < EL_MOVE_TICK_BYTES; i += VECTOR)
+            put(kind, to + at + i, v_load(from + at + i));
     }
     el_prefetch_tick(prefetch);
-    for (int64_t lines_end = end - (end - at) % LINE; streaming && at < lines_end; at += VECTOR)
-        v_stream(to + at, v_load(from + at));
-    copy_bytes(to + at, from + at, end - at);
+    copy_bytes(kind, to + at, from + at, bytes - at);
+}
+
+INLINE void copy_unit(const el_move *move, form kind, char *to, const char *from,
+                      el_prefetch *prefetch) {
+    copy_run(kind, to, from, move->unit, prefetch);
 }
 
 static void units(const el_move *move, char *to, const char *from, el_prefetch *prefetch) {
-    at_each_hop(copy_unit, false, move, to, from, prefetch);
+    at_each_hop(copy_unit, 0, move, to, from, prefetch);
 }
 
-static void stream(const el_move *move, char *to, const char *from, el_prefetch *prefetch) {
-    at_each_hop(copy_unit, true, move, to, from, prefetch);
+INLINE void copy_ragged(const el_move *move, form kind, char *to, const char *from,
+                        el_prefetch *prefetch) {
+    int64_t head = el_min(move->unit, (int64_t)(-(uintptr_t)to % LINE));
+    int64_t tail = (move->unit - head) % LINE, end = move->unit - tail;
+    if (head)
+        copy_bytes(kind, to, from, head);
+    copy_run((form){.stream = true}, to + head, from + head, end - head, prefetch);
+    if (tail)
+        copy_bytes(kind, to + end, from + end, tail);
+}
+
+static void ragged(const el_move *move, char *to, const char *from, el_prefetch *prefetch) {
+    hop_in_form(copy_ragged, (form){0}, move, to, from, prefetch);
 }
 
 INLINE void scalars_of(size_t bytes, const el_move *move, char *to, const char *from,
@@ -108,8 +135,8 @@ typedef struct {
     int64_t width, height;
 } square;
 
-INLINE void transpose_square(square part, int words) {
-    int side = REALS / words;
+INLINE void transpose_square(square part, form kind) {
+    int words = kind.size, side = REALS / words;
     prefix across = v_prefix(part.width * words), down = v_prefix(part.height * words);
     vec rows[REALS];
     UNROLL
@@ -117,8 +144,13 @@ INLINE void transpose_square(square part, int words) {
         const char *from = part.from + part.from_rows[y < part.height ? y : 0];
         rows[y] = part.width == side ? v_load(from) : v_load_prefix(from, across);
     }
+    /* Most instruction sets shuffle single words fastest by interleaving them. */
+    int first_round = words == 1 && WORD == 4 ? 2 : 0;
     UNROLL
-    for (int round = 0; round < 4; round++) {
+    for (int y = 0; first_round && y < side; y += 4)
+        v_transpose_fours(&rows[y]);
+    UNROLL
+    for (int round = first_round; round < 4; round++) {
         int distance = 1 << round;
         UNROLL
         for (int y = 0; y < side; y++)
@@ -128,36 +160,67 @@ INLINE void transpose_square(square part, int words) {
     UNROLL
     for (int x = 0; x < side; x++) {
         if (x < part.width && part.height == side)
-            v_store(part.to + part.to_rows[x], rows[x]);
+            put(kind, part.to + part.to_rows[x], rows[x]);
         else if (x < part.width)
             v_store_prefix(part.to + part.to_rows[x], rows[x], down);
     }
 }
 
-INLINE void transpose_matrix(const el_move *move, int words, char *to, const char *from,
-                             el_prefetch *prefetch) {
-    int64_t side = REALS / words, unit = (int64_t)words * WORD;
+/* A line that waits half written for a load may be sent to memory in pieces, which is very slow,
+ * and lone lines may all fall on one memory channel. So a few lines of each row are gathered. */
+INLINE void stream_squares(square part, form kind, int64_t count, el_prefetch *prefetch) {
+    int side = REALS / kind.size;
+    vec gathered[REALS][GATHERED];
+    int64_t rows[REALS];
+    UNROLL
+    for (int x = 0; x < side; x++)
+        rows[x] = x * (int64_t)sizeof gathered[0];
+    for (int64_t i = 0; i < count; i++) {
+        el_prefetch_tick(prefetch);
+        transpose_square((square){(char *)&gathered[0][i], part.from, rows,
+                                  part.from_rows + i * side, part.width, part.height},
+                         (form){kind.size, false});
+    }
+    for (int64_t x = 0; x < part.width; x++) {
+        char *row = part.to + part.to_rows[x];
+        for (int64_t i = 0; i < count; i += LINE / VECTOR) {
+            UNROLL
+            for (int64_t v = 0; v < LINE / VECTOR; v++)
+                v_stream(row + (i + v) * VECTOR, gathered[x][i + v]);
+        }
+    }
+}
+
+/* The last square of each side overlaps its neighbour. */
+INLINE void transpose_squares(const el_move *move, form kind, square part, el_prefetch *prefetch) {
+    int64_t side = REALS / kind.size, unit = (int64_t)kind.size * WORD;
     int64_t width = move->matrix.width, height = move->matrix.height;
-    int64_t wide = el_min(side, width), high = el_min(side, height);
-    for (int64_t down = 0; down < height; down += side) {
+    for (int64_t down = 0; down < height; down += kind.stream ? GATHERED * side : side) {
+        int64_t y = el_min(down, height - part.height);
         for (int64_t across = 0; across < width; across += side) {
-            /* The last square of each side overlaps its neighbour. */
-            int64_t x = el_min(across, width - wide), y = el_min(down, height - high);
-            square part = {to + y * unit,
-                           from + x * unit,
-                           move->matrix.to_rows + x,
-                           move->matrix.from_rows + y,
-                           side,
-                           side};
-            el_prefetch_tick(prefetch);
-            if (wide == side && high == side) {
-                transpose_square(part, words);
+            int64_t x = el_min(across, width - part.width);
+            square each = {part.to + y * unit, part.from + x * unit, part.to_rows + x,
+                           part.from_rows + y, part.width,           part.height};
+            if (kind.stream) {
+                stream_squares(each, kind, el_min(GATHERED, (height - y) / side), prefetch);
             } else {
-                part.width = wide;
-                part.height = high;
-                transpose_square(part, words);
+                el_prefetch_tick(prefetch);
+                transpose_square(each, kind);
             }
         }
+    }
+}
+
+INLINE void transpose_matrix(const el_move *move, form kind, char *to, const char *from,
+                             el_prefetch *prefetch) {
+    int64_t side = REALS / kind.size;
+    square part = {to, from, move->matrix.to_rows, move->matrix.from_rows, side, side};
+    if (move->matrix.width >= side && move->matrix.height >= side) {
+        transpose_squares(move, kind, part, prefetch);
+    } else {
+        part.width = el_min(side, move->matrix.width);
+        part.height = el_min(side, move->matrix.height);
+        transpose_squares(move, kind, part, prefetch);
     }
 }
 
@@ -174,8 +237,9 @@ static void transpose(const el_move *move, char *to, const char *from, el_prefet
 }
 
 #if EL_REAL_BITS == 32
-INLINE void shuffle_window(const el_move *move, int vectors, char *to, const char *from,
+INLINE void shuffle_window(const el_move *move, form kind, char *to, const char *from,
                            el_prefetch *prefetch) {
+    int vectors = kind.size;
     el_prefetch_tick(prefetch);
     vec sources[EL_MAX_WINDOW_VECTORS];
     UNROLL
@@ -188,7 +252,7 @@ INLINE void shuffle_window(const el_move *move, int vectors, char *to, const cha
         if (vectors > 2)
             value = v_select(index < 2 * REALS, value,
                              v_permute(sources[2], sources[vectors - 1], index));
-        v_store(to + move->window.places[v].to, value);
+        put(kind, to + move->window.places[v].to, value);
     }
 }
 
@@ -213,4 +277,4 @@ static void fence(void) {
 }
 
 const el_move_kernels EL_KERNEL_EXPORT(move) = {
-    VECTOR, WORD, {units, stream, scalars, transpose, WINDOW}, fence};
+    VECTOR, WORD, {units, ragged, scalars, transpose, WINDOW}, fence};

@@ -1,5 +1,6 @@
 /* Register tiles of a matrix product. A is broadcast from any strides and each vector of B has its
- * own address, so one kernel serves operands that are packed and operands that are read in place. */
+ * own address, so one kernel serves operands that are packed and operands that are read in place.
+ */
 #include "cpu/simd/element.h"
 
 /* The accumulators, a row of B and one broadcast must fit the registers. Each row also takes a
@@ -192,7 +193,8 @@ INLINE void prefetch_tile(shape size, target to) {
         UNROLL
         for (int v = 0; v < size.vectors; v += EL_MAX_VECTOR_BYTES / EL_VECTOR_BYTES)
             __builtin_prefetch(row + to.columns[v].out);
-        __builtin_prefetch(row + to.columns[size.vectors - 1].out + (size.partial ? 0 : sizeof(vec) - 1));
+        __builtin_prefetch(row + to.columns[size.vectors - 1].out +
+                           (size.partial ? 0 : sizeof(vec) - 1));
     }
 }
 
@@ -247,9 +249,23 @@ EACH_ROW_COUNT(DEFINE, 2)
 EACH_ROW_COUNT(DEFINE, 3)
 EACH_ROW_COUNT(DEFINE, 4)
 
+static void pack(const el_tiles *tiles, const el_unpacked *from) {
+    const el_column *origins = from->columns, *targets = tiles->columns;
+    prefix first = e_prefix(tiles->lanes);
+    bool whole = tiles->lanes == LANES;
+    for (int64_t k = 0, count = from->column_count; k < tiles->depth; k++) {
+        const char *row = from->b + k * from->b_step;
+        char *packed = tiles->data[EL_B] + k * tiles->b_step;
+        for (int64_t i = 0; i < count; i++)
+            v_store(packed + targets[i].b,
+                    whole ? v_load(row + origins[i].b) : v_load_prefix(row + origins[i].b, first));
+    }
+}
+
 const el_tile_kernels EL_KERNEL_EXPORT(tile) = {
     {MAX_ROWS(1), MAX_ROWS(2), MAX_ROWS(3), MAX_ROWS(4)},
     {{EACH_ROW_COUNT(NAME, 1)},
      {EACH_ROW_COUNT(NAME, 2)},
      {EACH_ROW_COUNT(NAME, 3)},
-     {EACH_ROW_COUNT(NAME, 4)}}};
+     {EACH_ROW_COUNT(NAME, 4)}},
+    pack};

@@ -45,6 +45,8 @@
 #define LANE_OF_PAIR(lane, x) (((lane) & ~1) + (x))
 #define LANE_EVEN_BLOCKS(lane, x) ((lane) & (x) ? REALS + (lane) - (x) : (lane))
 #define LANE_ODD_BLOCKS(lane, x) (((lane) & (x) ? REALS + (lane) : (lane) + (x)) % (2 * REALS))
+#define LANE_WOVEN(lane, x) \
+    ((((lane) & ~3) + (x) + ((lane) >> 1 & 1) + ((lane)&1) * REALS) % (2 * REALS))
 
 INLINE vec v_load(const void *from) {
     vec value;
@@ -94,6 +96,18 @@ INLINE void v_exchange_blocks(vec *a, vec *b, int block) {
         *a = SHUFFLE(x, y, LANE_EVEN_BLOCKS, 8);
         *b = SHUFFLE(x, y, LANE_ODD_BLOCKS, 8);
     }
+}
+
+/* Transposes each square of four lanes by four vectors. */
+INLINE void v_transpose_fours(vec *rows) {
+    vec low = SHUFFLE(rows[0], rows[1], LANE_WOVEN, 0),
+        high = SHUFFLE(rows[0], rows[1], LANE_WOVEN, 2);
+    rows[1] = SHUFFLE(rows[2], rows[3], LANE_WOVEN, 0);
+    rows[3] = SHUFFLE(rows[2], rows[3], LANE_WOVEN, 2);
+    rows[0] = low;
+    rows[2] = high;
+    v_exchange_blocks(&rows[0], &rows[1], 2);
+    v_exchange_blocks(&rows[2], &rows[3], 2);
 }
 
 #endif

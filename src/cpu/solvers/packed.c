@@ -7,22 +7,28 @@
 
 enum {
     LARGE = 1,
-    CROSSWISE = 2
+    CROSSWISE = 2,
+    STAGE_OUTPUT = 4
 };
 
 static bool arrange(el_schedule *schedule, int variant, el_draft *draft) {
-    return el_arrange_product(
-        schedule, (el_product_style){.large = variant & LARGE, .crosswise = variant & CROSSWISE},
-        draft);
+    return el_arrange_product(schedule,
+                              (el_product_style){.large = variant & LARGE,
+                                                 .crosswise = variant & CROSSWISE,
+                                                 .stage_output = variant & STAGE_OUTPUT},
+                              draft);
 }
 
 static bool propose(const el_request *request, el_candidate *candidate) {
     el_product_sizes sizes = el_product_sizes_of(request->problem);
     bool large = sizes.m >= 32 && sizes.n >= 32 && sizes.k >= 32;
-    if (((request->variant & LARGE) && !large) || ((request->variant & CROSSWISE) && sizes.k < 32))
+    /* The tiles solver has the small boxes with a staged output. */
+    if (request->variant & LARGE ? !large : request->variant & STAGE_OUTPUT)
+        return false;
+    if ((request->variant & CROSSWISE) && sizes.k < 32)
         return false;
     return el_bid_schedule(request, arrange, candidate);
 }
 
-const el_solver el_packed_solver = {"packed", EL_PROBLEM_CONTRACT, 4,
+const el_solver el_packed_solver = {"packed", EL_PROBLEM_CONTRACT, 8,
                                     propose,  el_schedule_run,     el_schedule_describe};

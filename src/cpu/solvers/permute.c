@@ -9,9 +9,9 @@
 static bool arrange(el_schedule *schedule, int variant, el_draft *draft) {
     const el_operation *operation = &schedule->operation;
     schedule->body = &el_copy_body;
-    /* Streaming stores need whole lines in order, which only a staged output gives. */
-    schedule->staged_only_to_scale =
-        !schedule->access[EL_OUT].staged && !el_streaming_pays(schedule);
+    /* To stream rows that end inside cache lines takes long runs, which staging gathers. */
+    schedule->staged_only_to_scale = !schedule->access[EL_OUT].staged &&
+                                     (!schedule->stream || el_output_is_whole_lines(schedule));
     schedule->access[EL_OUT].staged = true;
     int size = el_dtype_size(operation->compute);
     for (int i = 0; i < schedule->loop_count; i++) {
@@ -20,7 +20,7 @@ static bool arrange(el_schedule *schedule, int variant, el_draft *draft) {
             loop->granule = (uint8_t)(EL_LINE_BYTES / size);
     }
     /* Larger boxes make longer runs, and smaller ones are safer from conflicts in the cache. */
-    el_grow_box(schedule, el_max(2, draft->budget / (variant ? 16 : 6) / size));
+    el_grow_box(schedule, el_max(2, draft->budget / (variant ? 12 : 3) / size));
     return true;
 }
 

@@ -1,0 +1,170 @@
+/* Adds up a schedule's arithmetic, staging and memory traffic. */
+#include "cpu/predict.h"
+
+#include "base/integers.h"
+#include "cpu/bodies/bodies.h"
+#include "cpu/footprint.h"
+
+#include <math.h>
+
+enum {
+    LONG_RUN_BYTES = 4096
+};
+
+static const double setup_cycles = 1500, cycles_per_box = 300;
+
+/* How many times over the tensor is fetched: once for each block of the loops that it lacks, unless
+ * those are all inside its own. */
+static double passes_over(const el_schedule *schedule, int slot) {
+    double passes = 1;
+    bool moved = false;
+    for (int level = 0, at = 0; level < EL_LEVELS; level++) {
+        for (int i = 0; i < schedule->levels[level].loop_count; i++) {
+            const el_blocked_loop *loop = &schedule->loops[schedule->traversal[at++]];
+            moved |= loop->stride[slot] != 0;
+            passes *= moved && !loop->stride[slot] ? (double)el_block_count(loop) : 1;
+        }
+    }
+    return passes;
+}
+
+static double full_boxes_in(const el_schedule *schedule, int slot) {
+    double boxes = 1;
+    for (int i = 0; i < schedule->loop_count; i++) {
+        const el_blocked_loop *loop = &schedule->loops[i];
+        boxes *= slot == EL_SLOTS || loop->stride[slot] ? (double)loop->extent / loop->block : 1;
+    }
+    return boxes;
+}
+
+/* Also finds out whether a staged output really bypasses the cache. */
+static double staging_cycles(el_schedule *schedule, const el_box *box, int slot) {
+    if (!box->staged[slot])
+        return 0;
+    el_move_box move;
+    el_move_choice choice;
+    el_box_staging(box, slot, slot != EL_OUT, &move);
+    move.stream = slot == EL_OUT && schedule->stream;
+    el_move_choose(&move, &choice);
+    if (slot == EL_OUT)
+        schedule->stream = move.stream || choice.kind == EL_MOVE_RAGGED;
+    bool converts = schedule->operation.dtype[slot] != schedule->access[slot].dtype;
+    double vectors = (double)box->buffer_elements[slot] / el_schedule_lanes(schedule);
+    /* Buffers outgrow the first cache, and streaming stores are slower than others. */
+    double per_vector = 0.5 + (move.stream ? 1 : 0) + (converts ? 3 : 0);
+    return 200 + choice.cycles + per_vector * vectors;
+}
+
+/* Whether the tiles write each line of an aligned output just once, and all of it together. */
+static bool tiles_fill_lines(const el_schedule *schedule) {
+    int line = EL_LINE_BYTES / el_dtype_size(schedule->operation.compute);
+    const el_blocked_loop *lane = schedule->loops;
+    bool whole = schedule->tile.rows && !schedule->tile.large &&
+                 schedule->tile.vectors * el_schedule_lanes(schedule) % line == 0 &&
+                 schedule->loop_count && lane->role == EL_LANE && lane->stride[EL_OUT] == 1 &&
+                 lane->extent % line == 0 && lane->block % line == 0 &&
+                 schedule->levels[EL_FOLDED].boxes == 1;
+    for (int i = 1; i < schedule->loop_count; i++) {
+        const el_blocked_loop *loop = &schedule->loops[i];
+        /* Lines that are written together but lie a power of two apart queue for one channel. A
+         * deep tile has time to fetch them instead. */
+        bool crowded = loop->role == EL_M && loop[-1].role != EL_M &&
+                       loop->stride[EL_OUT] % (32L * line) == 0 &&
+                       el_schedule_block(schedule, EL_DEPTH) >= 32;
+        whole = whole && loop->stride[EL_OUT] % line == 0 && !crowded;
+    }
+    return whole;
+}
+
+/* Whether the body reads a tensor as a few streams, rather than sweeping across many short rows. */
+static bool reads_in_order(const el_schedule *schedule, const el_box *box, int slot) {
+    if (schedule->body == &el_across_body || schedule->body == &el_map_body)
+        return true;
+    int64_t along = el_box_size(box, EL_LANE),
+            streams = el_box_size(box, EL_DEPTH) * el_box_size(box, EL_K);
+    if (schedule->body == &el_product_body && slot == EL_A) {
+        along = el_box_size(box, EL_DEPTH);
+        streams = el_min(el_box_size(box, EL_M), EL_MAX_TILE_ROWS);
+    }
+    int64_t bytes = along * el_dtype_size(schedule->operation.dtype[slot]);
+    if (schedule->body == &el_along_body && streams > 8 && bytes <= EL_SHORT_ROW_BYTES)
+        return true;
+    /* Tiny products leave time to spare for prefetching. */
+    return schedule->body != &el_copy_body && el_box_size(box, EL_BATCH) == 1 &&
+           (streams <= 4 || bytes <= 2L * EL_LINE_BYTES ||
+            (bytes >= LONG_RUN_BYTES && streams <= 16));
+}
+
+/* The hardware follows long runs that are read in order better than software can, and software's
+ * requests would only get in its way. */
+static bool hardware_prefetches(const el_schedule *schedule, const el_box *box, int slot,
+                                const el_footprint *footprint, bool cached) {
+    bool moved = box->staged[slot] || (schedule->tile.large && slot == EL_B);
+    if (cached)
+        return footprint->run_bytes >= (moved && slot != EL_OUT ? 2048 : 512);
+    return !moved && slot != EL_OUT && footprint->run_bytes >= LONG_RUN_BYTES &&
+           reads_in_order(schedule, box, slot);
+}
+
+/* The box in hand and the next must both stay in the cache, beside those of other tensors. A large
+ * product prefetches only what it will pack, and the shared cache is near enough for that. */
+static int64_t most_prefetched_lines(const el_schedule *schedule, const el_box *box, int slot) {
+    int64_t lines = schedule->cpu->machine.caches.l2 / EL_LINE_BYTES;
+    if (!schedule->tile.large)
+        return lines * 3 / 5;
+    return box->staged[slot] || slot == EL_B ? 2 * lines : 0;
+}
+
+static void add_tensor_work(el_schedule *schedule, const el_box *box, int slot, double total_bytes,
+                            el_work *work) {
+    const el_machine *machine = &schedule->cpu->machine;
+    double l2 = (double)machine->caches.l2, bytes = el_schedule_bytes(schedule, slot);
+    double boxes = full_boxes_in(schedule, slot), passes = passes_over(schedule, slot);
+    work->arithmetic += passes * boxes * staging_cycles(schedule, box, slot);
+    schedule->access[slot].lines = 0;
+    if (total_bytes <= 0.75 * l2)
+        return;
+    el_footprint footprint;
+    el_footprint_of(schedule, slot, &footprint);
+    int64_t lines = el_footprint_lines(&footprint);
+    bool by_hardware = hardware_prefetches(schedule, box, slot, &footprint,
+                                           el_share_from_memory(machine, total_bytes) == 0);
+    bool by_software = !by_hardware && boxes > 1 && bytes > l2 / 8 &&
+                       lines <= most_prefetched_lines(schedule, box, slot);
+    if (by_software)
+        schedule->access[slot].lines = (int32_t)lines;
+    /* A deep tile is slow enough to fetch its own rows in passing. */
+    bool ahead = by_hardware || by_software ||
+                 (schedule->tile.large && !box->staged[slot] && slot != EL_B &&
+                  el_box_size(box, EL_DEPTH) >= 128);
+    double run = ceil((double)footprint.run_bytes / EL_LINE_BYTES) + (footprint.on_lines ? 0 : 0.5);
+    el_traffic traffic = {boxes * (double)footprint.runs * run, run, total_bytes,
+                          ahead ? EL_FETCH_AHEAD : EL_FETCH_ON_DEMAND};
+    if (slot == EL_OUT && schedule->stream) {
+        el_work_add_traffic(work, machine,
+                            (el_traffic){traffic.lines, run, total_bytes, EL_FETCH_NONE});
+        traffic.lines_per_run = 1;
+        traffic.lines *= footprint.on_lines ? 0 : 1 / run;
+    }
+    /* The output's lines are fetched, and later written back. */
+    traffic.lines *= slot == EL_OUT ? 1 + 0.5 * el_share_from_memory(machine, total_bytes) : 1;
+    el_work_add_traffic(work, machine, traffic);
+    traffic.lines *= passes - 1;
+    traffic.working_set = 2 * bytes;
+    el_work_add_traffic(work, machine, traffic);
+}
+
+double el_predict_cycles(el_schedule *schedule, el_box *box) {
+    if (!schedule->access[EL_OUT].staged)
+        schedule->stream = schedule->stream && tiles_fill_lines(schedule);
+    el_box_lay_out(box, schedule, 0,
+                   schedule->access[EL_OUT].staged && !schedule->staged_only_to_scale);
+    double boxes = full_boxes_in(schedule, EL_SLOTS), total_bytes = 0;
+    el_work work = {.arithmetic =
+                        setup_cycles + boxes * (cycles_per_box + schedule->body->cycles(box))};
+    for (int slot = 0; slot <= schedule->operation.input_count; slot++)
+        total_bytes += el_schedule_bytes(schedule, slot);
+    for (int slot = 0; slot <= schedule->operation.input_count; slot++)
+        add_tensor_work(schedule, box, slot, total_bytes, &work);
+    return el_work_cycles(work);
+}
