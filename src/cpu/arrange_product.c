@@ -4,6 +4,7 @@
 #include "base/integers.h"
 #include "cpu/blocking.h"
 #include "cpu/bodies/bodies.h"
+#include "cpu/tiling.h"
 
 #include <math.h>
 
@@ -72,15 +73,9 @@ static void set_tile(el_schedule *schedule, int vectors) {
     schedule->tile.rows = el_product_kernels(schedule)->max_rows[vectors - 1];
 }
 
-static int most_vectors(const el_schedule *schedule) {
-    return el_product_kernels(schedule)->max_rows[EL_MAX_TILE_VECTORS - 1]
-               ? EL_MAX_TILE_VECTORS
-               : EL_MAX_TILE_VECTORS - 1;
-}
-
 /* Blocks should hold whole tiles, and whole lines of the tensors that are contiguous in them. */
 static void set_granules(el_schedule *schedule) {
-    set_tile(schedule, most_vectors(schedule) - 1);
+    set_tile(schedule, el_most_vectors(el_product_kernels(schedule)) - 1);
     int width = el_schedule_lanes(schedule), lanes = first_of(schedule, EL_N);
     int rows = first_of(schedule, EL_M),
         line = EL_LINE_BYTES / el_dtype_size(schedule->operation.compute);
@@ -126,13 +121,15 @@ static void block_large(el_schedule *schedule, capacities room, el_draft *draft)
     bool whole_sum =
         el_schedule_extent(schedule, EL_K) <= (staged ? 3 * room.depth : 3 * room.depth / 2);
     el_grow_roles(schedule, EL_ROLE_BIT(EL_K), whole_sum ? 3 * room.depth : room.depth);
-    int64_t side = el_max(1, room.resident / el_schedule_block(schedule, EL_K));
+    int64_t side = el_max(1, room.resident * (staged ? 5 : 4) / 4 / el_schedule_block(schedule, EL_K));
     draft->keep_a = !staged || whole_sum;
     schedule->tile.large = true;
     if (!draft->keep_a)
         side = el_min(side, 2 * (int64_t)sqrt((double)room.resident));
     el_grow_roles(schedule, EL_ROLE_BIT(EL_N), el_min(side, 8 * room.depth));
-    el_grow_roles(schedule, EL_ROLE_BIT(EL_M), draft->keep_a ? 8 * room.depth : side);
+    int64_t row = el_max(el_schedule_block(schedule, EL_K), staged ? el_schedule_block(schedule, EL_N) : 1);
+    el_grow_roles(schedule, EL_ROLE_BIT(EL_M),
+                  draft->keep_a ? 6 * room.depth * room.depth / el_max(row, room.depth) : side);
 }
 
 /* The smaller side is kept whole if it can be, so that the larger operand is read just once. */
@@ -173,7 +170,7 @@ static void choose_tile(el_schedule *schedule) {
         el_schedule_block(schedule, EL_M), el_schedule_block(schedule, EL_LANE),
         el_schedule_block(schedule, EL_N), el_schedule_block(schedule, EL_DEPTH),
         el_schedule_block(schedule, EL_K)};
-    int most = most_vectors(schedule);
+    int most = el_most_vectors(el_product_kernels(schedule));
     set_tile(schedule, most);
     double wide_cycles = el_product_cycles(schedule, shape);
     set_tile(schedule, most - 1);

@@ -11,31 +11,56 @@ typedef struct {
     int each;
 } el_cut;
 
-static inline el_cut el_cut_evenly(int64_t length, int most) {
-    if (length <= most)
-        return (el_cut){1, 0, (int)length};
-    uint32_t count = ((uint32_t)length + most - 1) / most;
-    return (el_cut){count, (uint32_t)length % count, (int)((uint32_t)length / count)};
+/* Boxes are small enough for 32-bit division, which is faster. */
+static inline el_cut el_cut_into(uint32_t length, uint32_t count) {
+    return (el_cut){count, length % count, (int)(length / count)};
 }
 
-/* Runs the kernels over all that `tiles` lists; its `strips` and `panels` are set here. */
-static inline void el_cover(const el_tile_kernels *kernels, el_tiles *tiles, el_cut rows,
+static inline el_cut el_cut_evenly(int64_t length, int most) {
+    return length <= most ? (el_cut){1, 0, (int)length}
+                          : el_cut_into(length, ((uint32_t)length + most - 1) / most);
+}
+
+static inline int el_most_vectors(const el_tile_kernels *kernels) {
+    return EL_MAX_TILE_VECTORS - !kernels->max_rows[EL_MAX_TILE_VECTORS - 1];
+}
+
+/* Panels of `vectors` columns. Spare columns widen a few, since a narrow tile is a slow one. */
+static inline el_cut el_cut_columns(const el_tile_kernels *kernels, int64_t columns, int vectors) {
+    el_cut cut = el_cut_evenly(columns, vectors);
+    if (cut.each < vectors && vectors > 1 && (cut.count - 1) * el_most_vectors(kernels) >= columns)
+        return el_cut_into(columns, cut.count - 1);
+    return cut;
+}
+
+/* Runs the kernels over `row_count` rows and all columns. Sets `strips` and `panels` as it goes. */
+static inline void el_cover(const el_tile_kernels *kernels, el_tiles *tiles, int64_t row_count,
                             el_cut columns) {
     const int64_t *a_rows = tiles->a_rows, *out_rows = tiles->out_rows;
     const el_column *all_columns = tiles->columns;
-    for (int tall = rows.longer > 0; tall >= 0; tall--) {
-        tiles->strips = tall ? rows.longer : rows.count - rows.longer;
-        for (int wide = columns.longer > 0; wide >= 0; wide--) {
-            tiles->panels = wide ? columns.longer : columns.count - columns.longer;
-            kernels->multiply[columns.each + wide - 1][rows.each + tall - 1](tiles);
-            tiles->columns += tiles->panels * (columns.each + wide);
+    for (int wide = columns.longer > 0; wide >= 0; wide--) {
+        int vectors = columns.each + wide;
+        el_cut rows = el_cut_evenly(row_count, kernels->max_rows[vectors - 1]);
+        tiles->panels = wide ? columns.longer : columns.count - columns.longer;
+        for (int tall = rows.longer > 0; tall >= 0; tall--) {
+            tiles->strips = tall ? rows.longer : rows.count - rows.longer;
+            kernels->multiply[vectors - 1][rows.each + tall - 1](tiles);
+            tiles->a_rows += tiles->strips * (rows.each + tall);
+            tiles->out_rows += tiles->strips * (rows.each + tall);
         }
-        tiles->columns = all_columns;
-        tiles->a_rows += tiles->strips * (rows.each + tall);
-        tiles->out_rows += tiles->strips * (rows.each + tall);
+        tiles->a_rows = a_rows;
+        tiles->out_rows = out_rows;
+        tiles->columns += tiles->panels * vectors;
     }
-    tiles->a_rows = a_rows;
-    tiles->out_rows = out_rows;
+    tiles->columns = all_columns;
+}
+
+/* How many tiles el_cover computes. */
+static inline int64_t el_tile_count(const el_tile_kernels *kernels, int64_t row_count, el_cut columns) {
+    int64_t count = (columns.count - columns.longer) * el_cut_evenly(row_count, kernels->max_rows[columns.each - 1]).count;
+    if (columns.longer)
+        count += columns.longer * el_cut_evenly(row_count, kernels->max_rows[columns.each]).count;
+    return count;
 }
 
 #endif

@@ -7,8 +7,8 @@
 
 typedef struct {
     el_tiles tiles; /* with all that a visit doesn't change */
-    el_cut rows, columns;
-    int64_t batch_count;
+    el_cut columns;
+    int64_t row_count, tile_count, batch_count;
     el_offsets *batches;
     el_unpacked unpacked;
     char *panels;
@@ -31,7 +31,7 @@ static int vector_bytes(const el_schedule *schedule) {
 static int64_t panel_bytes(const el_box *box) {
     const el_schedule *schedule = box->schedule;
     return EL_LINE_BYTES +
-           (column_count(box) + EL_MAX_TILE_VECTORS) *
+           column_count(box) *
                ((int64_t)sizeof(el_column) + el_box_size(box, EL_DEPTH) * vector_bytes(schedule));
 }
 
@@ -66,13 +66,13 @@ static void list_columns(const el_box *box, el_tiles *tiles, el_column *columns,
 /* Points the tiles at a copy of B in which each panel is contiguous. */
 static void lay_out_panels(const el_box *box, tables *t, el_column *columns) {
     el_tiles *tiles = &t->tiles;
-    t->unpacked = (el_unpacked){NULL, tiles->columns, column_count(box), tiles->b_step};
+    t->unpacked = (el_unpacked){.columns = tiles->columns, .b_step = tiles->b_step};
     int64_t vector = vector_bytes(box->schedule), count = 0;
-    tiles->b_step = (t->columns.each + (t->columns.longer > 0)) * vector;
-    for (int64_t panel = 0; panel < t->columns.count; panel++)
+    for (int64_t panel = 0; panel < t->columns.count; panel++) {
+        int64_t start = count * tiles->depth;
         for (int v = 0; v < t->columns.each + (panel < t->columns.longer); v++, count++)
-            columns[count] = (el_column){panel * tiles->depth * tiles->b_step + v * vector,
-                                         tiles->columns[count].out};
+            columns[count] = (el_column){(start + v) * vector, tiles->columns[count].out};
+    }
     tiles->first_overlapping = columns + (tiles->first_overlapping - tiles->columns);
     tiles->columns = columns;
     t->panels = (char *)(columns + count);
@@ -107,11 +107,30 @@ static void prepare(const el_box *box, void *memory) {
     list_columns(box, tiles, columns, (int64_t *)(columns + column_count(box)));
     int vectors =
         el_box_size(box, EL_LANE) < el_schedule_lanes(schedule) ? 1 : schedule->tile.vectors;
-    t->columns = el_cut_evenly(column_count(box), vectors);
-    vectors = t->columns.each + (t->columns.longer > 0);
-    t->rows = el_cut_evenly(rows, el_product_kernels(schedule)->max_rows[vectors - 1]);
+    t->columns = el_cut_columns(el_product_kernels(schedule), column_count(box), vectors);
+    t->row_count = rows;
+    t->tile_count = el_tile_count(el_product_kernels(schedule), rows, t->columns);
     if (schedule->tile.large)
         lay_out_panels(box, t, columns + column_count(box) + el_box_size(box, EL_N));
+}
+
+/* Packs and multiplies the wider panels, then the others. */
+static void multiply_in_panels(const el_schedule *schedule, tables *t) {
+    const el_tile_kernels *kernels = el_product_kernels(schedule);
+    el_tiles tiles = t->tiles;
+    el_unpacked from = t->unpacked;
+    from.b = tiles.data[EL_B];
+    tiles.data[EL_B] = t->panels;
+    for (int wide = t->columns.longer > 0; wide >= 0; wide--) {
+        el_cut alike = {wide ? t->columns.longer : t->columns.count - t->columns.longer, 0, t->columns.each + wide};
+        from.column_count = alike.count * alike.each;
+        tiles.b_step = (int64_t)alike.each * vector_bytes(schedule);
+        kernels->pack(&tiles, &from);
+        el_cover(kernels, &tiles, t->row_count, alike);
+        from.columns += from.column_count;
+        tiles.columns += from.column_count;
+    }
+    t->tiles.pace = tiles.pace;
 }
 
 static void run(const el_box *box, void *memory, const el_visit *visit) {
@@ -123,36 +142,34 @@ static void run(const el_box *box, void *memory, const el_visit *visit) {
         tiles->conjugate_b && schedule->access[EL_A].dtype != schedule->operation.compute;
     tiles->stream = visit->stream;
     tiles->pace =
-        el_pace_over(visit->prefetch, t->batch_count * tiles->repeats * t->rows.count *
-                                          t->columns.count * tiles->term_count * tiles->depth);
+        el_pace_over(visit->prefetch, t->batch_count * tiles->repeats * t->tile_count * tiles->term_count * tiles->depth);
     for (int64_t i = 0; i < t->batch_count; i++) {
         for (int slot = 0; slot <= EL_B; slot++)
             tiles->data[slot] = visit->data[slot] + t->batches[i].slot[slot];
-        if (schedule->tile.large) {
-            t->unpacked.b = tiles->data[EL_B];
-            tiles->data[EL_B] = t->panels;
-            el_product_kernels(schedule)->pack(tiles, &t->unpacked);
-        }
-        el_cover(el_product_kernels(schedule), tiles, t->rows, t->columns);
+        if (schedule->tile.large)
+            multiply_in_panels(schedule, t);
+        else
+        el_cover(el_product_kernels(schedule), tiles, t->row_count, t->columns);
     }
 }
 
-double el_product_cycles(const el_schedule *schedule, el_product_shape shape) {
+static double panel_cycles(const el_schedule *schedule, el_product_shape shape, int vectors) {
     double parts = el_dtype_is_complex(schedule->access[EL_A].dtype) ? 2 : 1;
-    int width = el_schedule_lanes(schedule);
-    bool partial = shape.lanes < width;
-    int64_t columns = shape.runs * el_ceil_div(shape.lanes, width);
-    int64_t panels = partial ? columns : el_ceil_div(columns, schedule->tile.vectors);
-    int most_rows = el_product_kernels(schedule)->max_rows[el_ceil_div(columns, panels) - 1];
-    double strips = (double)el_ceil_div(shape.rows, most_rows);
-    double rows = (double)shape.rows / strips, vectors = (double)columns / (double)panels;
+    double strips = (double)el_cut_evenly(shape.rows, el_product_kernels(schedule)->max_rows[vectors - 1]).count;
+    double rows = (double)shape.rows / strips;
     /* A step is bound by two multiply-adds or two loads a cycle, or by the latency of one. */
     double products = rows * vectors * parts, loads = rows * parts + vectors + 1;
-    double step = fmax(4, fmax(products, loads) / 2);
-    double store = rows * vectors * (partial ? 2 : parts);
-    return strips *
-           (rows +
-            (double)panels * (8 + store + (double)shape.terms * (3 + (double)shape.depth * step)));
+    double step = fmax(4.5, fmax(products, loads) / 2);
+    double store = rows * vectors * (shape.lanes < el_schedule_lanes(schedule) ? 2 : parts);
+    return strips * (10 + store + (double)shape.terms * (3 + (double)shape.depth * step));
+}
+
+double el_product_cycles(const el_schedule *schedule, el_product_shape shape) {
+    int width = el_schedule_lanes(schedule);
+    el_cut cut = el_cut_columns(el_product_kernels(schedule), shape.runs * el_ceil_div(shape.lanes, width),
+                                shape.lanes < width ? 1 : schedule->tile.vectors);
+    return (double)shape.rows + (double)(cut.count - cut.longer) * panel_cycles(schedule, shape, cut.each) +
+           (cut.longer ? (double)cut.longer * panel_cycles(schedule, shape, cut.each + 1) : 0);
 }
 
 /* How much slower the tiles run on an operand that is read in place. */

@@ -191,7 +191,6 @@ enum {
 static void multiply_columns(const small *state, el_tiles *tiles, el_cut columns) {
     const el_loop *m = &state->loops[M];
     const el_tile_kernels *kernels = state->kernels->tile;
-    int most_rows = kernels->max_rows[columns.each + (columns.longer > 0) - 1];
     int64_t a_rows[CHUNK], out_rows[CHUNK];
     tiles->a_rows = a_rows;
     tiles->out_rows = out_rows;
@@ -201,7 +200,7 @@ static void multiply_columns(const small *state, el_tiles *tiles, el_cut columns
             a_rows[i] = (done + i) * m->stride[EL_A];
             out_rows[i] = (done + i) * m->stride[EL_OUT];
         }
-        el_cover(kernels, tiles, el_cut_evenly(rows, most_rows), columns);
+        el_cover(kernels, tiles, rows, columns);
     }
     tiles->a_rows = tiles->out_rows = NULL;
 }
