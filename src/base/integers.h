@@ -1,4 +1,4 @@
-/* Small integer helpers. Divisors are positive and dividends are not negative. */
+/* Small arithmetic helpers. Divisors are positive and dividends are not negative. */
 #ifndef EL_BASE_INTEGERS_H
 #define EL_BASE_INTEGERS_H
 
@@ -9,6 +9,15 @@ static inline int64_t el_min(int64_t a, int64_t b) {
 }
 
 static inline int64_t el_max(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+/* Unlike fmin and fmax, these need no call, and make no promise about NaN. */
+static inline double el_least(double a, double b) {
+    return a < b ? a : b;
+}
+
+static inline double el_most(double a, double b) {
     return a > b ? a : b;
 }
 

@@ -1,7 +1,7 @@
 /* A roofline with a term for short runs and one for imperfect overlap. */
 #include "cost/machine.h"
 
-#include <math.h>
+#include "base/integers.h"
 
 static const double cycles_per_second = 3e9;
 /* For one core, in long runs. */
@@ -12,11 +12,11 @@ static const double thread_start_cycles = 8000;
 
 /* Other cores compete for the shared cache, so only a half of it is counted on. */
 double el_share_from_memory(const el_machine *machine, double working_set) {
-    return fmin(1, fmax(0, working_set / (double)machine->caches.l3 - 0.5) * 2);
+    return el_least(1, el_most(0, working_set / (double)machine->caches.l3 - 0.5) * 2);
 }
 
 void el_work_add_traffic(el_work *work, const el_machine *machine, el_traffic traffic) {
-    if (traffic.working_set <= 0.75 * (double)machine->caches.l2)
+    if (traffic.lines == 0 || traffic.working_set <= 0.75 * (double)machine->caches.l2)
         return;
     if (traffic.fetch == EL_FETCH_NONE) {
         work->hidden_memory += traffic.lines * streamed_cycles_per_line;
@@ -34,14 +34,14 @@ void el_work_add_traffic(el_work *work, const el_machine *machine, el_traffic tr
 }
 
 double el_work_cycles(el_work work) {
-    return fmax(work.arithmetic, work.hidden_memory) +
-           0.4 * fmin(work.arithmetic, work.hidden_memory) + work.exposed_memory;
+    return el_most(work.arithmetic, work.hidden_memory) +
+           0.4 * el_least(work.arithmetic, work.hidden_memory) + work.exposed_memory;
 }
 
 int el_useful_threads(const el_machine *machine, double cycles) {
     /* A thread also has to fill its own cache, so the least useful work grows with that. */
     double least_cycles = (double)machine->caches.l2 / 16;
-    return (int)fmax(1, fmin(machine->threads, cycles / least_cycles));
+    return (int)el_most(1, el_least(machine->threads, cycles / least_cycles));
 }
 
 double el_seconds(double cycles, double share) {

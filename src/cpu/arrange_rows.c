@@ -48,6 +48,22 @@ static void stage_misfits(el_schedule *schedule, int lanes) {
         access[slot].staged |= loops_in_place(schedule, slot, lanes) < lanes;
 }
 
+/* A smaller operand that outgrows the cache should serve several outputs. */
+static void reuse_smaller_operand(el_schedule *schedule, int64_t passing) {
+    int larger = el_schedule_largest(schedule, EL_A, EL_B), smaller = EL_A + EL_B - larger;
+    if (el_schedule_elements(schedule, smaller) <= 2 * (double)passing ||
+        el_schedule_extent(schedule, EL_LANE) < passing / 16)
+        return;
+    for (int i = 0; i < schedule->loop_count; i++) {
+        el_blocked_loop *loop = &schedule->loops[i];
+        if (loop->role == EL_M && !loop->stride[smaller]) {
+            loop->block =
+                (int32_t)el_max(loop->block, el_min(loop->extent, el_min(8, passing / 2)));
+            return;
+        }
+    }
+}
+
 /* Long rows that are read in place needn't fit any cache, and the longer the faster they come. */
 static void lengthen_streams(el_schedule *schedule, int lanes, int64_t passing) {
     for (int slot = EL_A; slot <= schedule->operation.input_count; slot++)
@@ -65,9 +81,10 @@ bool el_arrange_rows(el_schedule *schedule, el_row_style style, el_draft *draft)
     bool across = style.body == &el_across_body;
     schedule->body = style.body;
     draft->split_folded = style.split_folded;
-    /* Alpha and beta apply to a whole max or product, which therefore has to be staged. */
+    /* Alpha and beta apply to a whole max or product, which therefore has to be staged. So does an
+     * output that streams. */
     schedule->access[EL_OUT].staged |=
-        style.split_folded ||
+        style.split_folded || (schedule->stream && !across) ||
         (operation->kind == EL_PROBLEM_REDUCE && operation->combine[EL_A] != EINLOOM_OP_ADD);
     el_role source = across ? EL_K : EL_M;
     int candidates = 0, width = el_schedule_lanes(schedule);
@@ -81,10 +98,12 @@ bool el_arrange_rows(el_schedule *schedule, el_row_style style, el_draft *draft)
     int largest = el_schedule_largest(schedule, EL_OUT, operation->input_count);
     el_schedule_sort(schedule,
                      (int[EL_ROLES]){[EL_LANE] = style.lead, [EL_K] = largest, [EL_M] = largest});
-    int64_t passing = el_max(2, draft->budget / 8 / el_dtype_size(operation->compute));
+    int64_t passing = el_max(2, draft->budget / 4 / el_dtype_size(operation->compute));
     if (style.split_folded && !el_keep_output_whole(schedule, passing))
         return false;
     /* The kernels take a few terms, or a few outputs, at a time. */
+    if (across && operation->input_count == 2)
+        reuse_smaller_operand(schedule, passing);
     el_role beside = across ? EL_M : EL_K;
     el_grow_roles(schedule, EL_ROLE_BIT(beside), el_min(passing / 2, across ? 4 : 8));
     el_grow_roles(schedule, EL_ROLE_BIT(EL_LANE),

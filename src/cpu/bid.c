@@ -162,7 +162,7 @@ static bool complete(el_schedule *schedule, const el_draft *draft, el_candidate 
         share = share_out(schedule, draft);
     }
     int64_t partial_sums = schedule->levels[EL_FOLDED].parts;
-    if (draft->split_folded && partial_sums == 1)
+    if (draft->split_folded && (partial_sums == 1 || schedule->levels[EL_OUTER].boxes > 1))
         return false;
     int64_t output_bytes = lay_out_scratch(schedule, &box), scratch = schedule->scratch.bytes;
     candidate->workspace_bytes =

@@ -24,7 +24,7 @@ static void constrain(limits *all, const el_schedule *schedule, uint64_t loops) 
 }
 
 /* The distance that one step of each loop covers, in the tensor where a short run hurts most. */
-static void weigh_strides(const el_schedule *schedule, double *distances) {
+static void weigh_strides(const el_schedule *schedule, uint64_t loops, double *distances) {
     int slots = schedule->operation.input_count + 1;
     double bytes[EL_SLOTS], most = 0;
     for (int slot = 0; slot < slots; slot++) {
@@ -38,7 +38,8 @@ static void weigh_strides(const el_schedule *schedule, double *distances) {
         /* Short runs hurt streaming stores less than loads, so long as they fill their lines. */
         if (slot == EL_OUT && schedule->stream && el_output_is_whole_lines(schedule))
             weight *= schedule->operation.kind == EL_PROBLEM_PERMUTE ? 16 : 2;
-        for (int i = 0; i < schedule->loop_count; i++) {
+        for (uint64_t rest = loops; rest; rest &= rest - 1) {
+            int i = __builtin_ctzll(rest);
             double distance = weight * (double)el_abs(schedule->loops[i].stride[slot]);
             if (distance > 0 && distance < distances[i])
                 distances[i] = distance;
@@ -50,6 +51,9 @@ void el_split_loop(el_blocked_loop *loop, int64_t count) {
     int64_t even = el_ceil_div(loop->extent, count), rounded = el_round_up(even, loop->granule);
     /* A granule isn't worth a lost block, or blocks of very unlike sizes. */
     bool keeps_count = rounded * (count - 1) < loop->extent && 2 * rounded <= 3 * even;
+    /* Nor are rows worth a last block of another shape, which is costly to switch to and from. */
+    bool is_row = loop->stride[EL_OUT] != 1 && loop->stride[EL_A] != 1 && loop->stride[EL_B] != 1;
+    keeps_count = keeps_count && !(is_row && count <= 4 && loop->extent % count == 0);
     loop->block = (int32_t)(keeps_count ? el_min(rounded, loop->extent) : even);
 }
 
@@ -91,11 +95,12 @@ static bool enlarge(el_schedule *schedule, int index, limits *all) {
 }
 
 static void grow(el_schedule *schedule, uint64_t open, limits *all) {
+    for (uint64_t rest = open; rest; rest &= rest - 1) {
+        int i = __builtin_ctzll(rest);
+        open &= ~((uint64_t)(schedule->loops[i].block == schedule->loops[i].extent) << i);
+    }
     double distances[EL_MAX_LOOPS];
-    weigh_strides(schedule, distances);
-    for (int i = 0; i < schedule->loop_count; i++)
-        if (schedule->loops[i].block == schedule->loops[i].extent)
-            open &= ~(UINT64_C(1) << i);
+    weigh_strides(schedule, open, distances);
     while (open) {
         int shortest = 0;
         double shortest_run = INFINITY;
@@ -118,8 +123,17 @@ void el_grow_roles(el_schedule *schedule, unsigned roles, int64_t limit) {
         loops |= (uint64_t)(roles >> schedule->loops[i].role & 1) << i;
     limits all = {.limit = limit};
     constrain(&all, schedule, loops);
-    if (loops)
+    double whole = 1;
+    for (uint64_t rest = loops; rest; rest &= rest - 1)
+        whole *= (double)schedule->loops[__builtin_ctzll(rest)].extent;
+    if (whole > (double)limit) {
         grow(schedule, loops, &all);
+        return;
+    }
+    for (uint64_t rest = loops; rest; rest &= rest - 1) {
+        el_blocked_loop *loop = &schedule->loops[__builtin_ctzll(rest)];
+        loop->block = (int32_t)loop->extent;
+    }
 }
 
 void el_grow_box(el_schedule *schedule, int64_t limit) {

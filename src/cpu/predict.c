@@ -5,8 +5,6 @@
 #include "cpu/bodies/bodies.h"
 #include "cpu/footprint.h"
 
-#include <math.h>
-
 enum {
     LONG_RUN_BYTES = 4096
 };
@@ -86,9 +84,10 @@ static bool reads_in_order(const el_schedule *schedule, const el_box *box, int s
         along = el_box_size(box, EL_DEPTH);
         streams = el_min(el_box_size(box, EL_M), EL_MAX_TILE_ROWS);
     }
+    streams = slot == EL_OUT ? 1 : streams;
     int64_t bytes = along * el_dtype_size(schedule->operation.dtype[slot]);
     if (schedule->body == &el_along_body && streams > 8 && bytes <= EL_SHORT_ROW_BYTES)
-        return true;
+        return el_box_step(box, EL_K, slot) == bytes;
     /* Tiny products leave time to spare for prefetching. */
     return schedule->body != &el_copy_body && el_box_size(box, EL_BATCH) == 1 &&
            (streams <= 4 || bytes <= 2L * EL_LINE_BYTES ||
@@ -102,8 +101,8 @@ static bool hardware_prefetches(const el_schedule *schedule, const el_box *box, 
     bool moved = box->staged[slot] || (schedule->tile.large && slot == EL_B);
     if (cached)
         return footprint->run_bytes >= (moved && slot != EL_OUT ? 2048 : 512);
-    return !moved && slot != EL_OUT && footprint->run_bytes >= LONG_RUN_BYTES &&
-           reads_in_order(schedule, box, slot);
+    return !moved && (slot != EL_OUT || schedule->body != &el_product_body) &&
+           footprint->run_bytes >= LONG_RUN_BYTES && reads_in_order(schedule, box, slot);
 }
 
 /* The box in hand and the next must both stay in the cache, beside those of other tensors. A large
@@ -113,6 +112,18 @@ static int64_t most_prefetched_lines(const el_schedule *schedule, const el_box *
     if (!schedule->tile.large)
         return lines * 3 / 5;
     return box->staged[slot] || slot == EL_B ? 2 * lines : 0;
+}
+
+/* A shallow tile stores more lines than it has steps in which to ask for the next. */
+static bool outruns_prefetch(const el_schedule *schedule, const el_box *box, int slot) {
+    return slot == EL_OUT && schedule->tile.rows && !box->staged[slot] &&
+           el_box_size(box, EL_DEPTH) * el_box_size(box, EL_K) < 8;
+}
+
+/* A deep tile of a large product is slow enough to fetch its own rows. */
+static bool fetches_in_passing(const el_schedule *schedule, const el_box *box, int slot) {
+    return schedule->tile.large && !box->staged[slot] && slot != EL_B &&
+           el_box_size(box, EL_DEPTH) >= 128;
 }
 
 static void add_tensor_work(el_schedule *schedule, const el_box *box, int slot, double total_bytes,
@@ -133,11 +144,10 @@ static void add_tensor_work(el_schedule *schedule, const el_box *box, int slot, 
                        lines <= most_prefetched_lines(schedule, box, slot);
     if (by_software)
         schedule->access[slot].lines = (int32_t)lines;
-    /* A deep tile is slow enough to fetch its own rows in passing. */
-    bool ahead = by_hardware || by_software ||
-                 (schedule->tile.large && !box->staged[slot] && slot != EL_B &&
-                  el_box_size(box, EL_DEPTH) >= 128);
-    double run = ceil((double)footprint.run_bytes / EL_LINE_BYTES) + (footprint.on_lines ? 0 : 0.5);
+    bool ahead = by_hardware || (by_software && !outruns_prefetch(schedule, box, slot)) ||
+                 fetches_in_passing(schedule, box, slot);
+    double run =
+        (double)el_ceil_div(footprint.run_bytes, EL_LINE_BYTES) + (footprint.on_lines ? 0 : 0.5);
     el_traffic traffic = {boxes * (double)footprint.runs * run, run, total_bytes,
                           ahead ? EL_FETCH_AHEAD : EL_FETCH_ON_DEMAND};
     if (slot == EL_OUT && schedule->stream) {

@@ -16,6 +16,7 @@ void el_schedule_begin(el_schedule *schedule, const el_request *request) {
     schedule->cpu = (const el_cpu_backend *)request->backend;
     schedule->operation = *operation;
     for (int slot = 0; slot <= operation->input_count; slot++) {
+        schedule->access[slot].elements = (double)el_problem_elements(problem, slot);
         schedule->access[slot].dtype = operation->compute;
         schedule->access[slot].staged = operation->dtype[slot] != operation->compute;
     }
@@ -66,22 +67,11 @@ void el_schedule_sort(el_schedule *schedule, const int lead[EL_ROLES]) {
     }
 }
 
-double el_schedule_elements(const el_schedule *schedule, int slot) {
-    int64_t elements = 1;
-    for (int i = 0; i < schedule->loop_count; i++)
-        elements *= schedule->loops[i].stride[slot] ? schedule->loops[i].extent : 1;
-    return (double)elements;
-}
-
 int64_t el_schedule_box_elements(const el_schedule *schedule, int slot) {
     int64_t elements = 1;
     for (int i = 0; i < schedule->loop_count; i++)
         elements *= schedule->loops[i].stride[slot] ? schedule->loops[i].block : 1;
     return elements;
-}
-
-double el_schedule_bytes(const el_schedule *schedule, int slot) {
-    return el_schedule_elements(schedule, slot) * el_dtype_size(schedule->operation.dtype[slot]);
 }
 
 bool el_output_is_whole_lines(const el_schedule *schedule) {

@@ -30,6 +30,7 @@ typedef struct {
 
 /* How the body gets at one tensor. */
 typedef struct {
+    double elements;     /* of the whole tensor */
     einloom_dtype dtype; /* as the body sees it */
     bool staged;
     bool spread;       /* staged with a copy for each lane, though it is the same in all */
@@ -114,8 +115,13 @@ void el_schedule_swap(el_schedule *schedule);
 void el_schedule_sort(el_schedule *schedule, const int lead[EL_ROLES]);
 
 /* Of the whole tensor. */
-double el_schedule_elements(const el_schedule *schedule, int slot);
-double el_schedule_bytes(const el_schedule *schedule, int slot);
+static inline double el_schedule_elements(const el_schedule *schedule, int slot) {
+    return schedule->access[slot].elements;
+}
+
+static inline double el_schedule_bytes(const el_schedule *schedule, int slot) {
+    return schedule->access[slot].elements * el_dtype_size(schedule->operation.dtype[slot]);
+}
 
 int64_t el_schedule_box_elements(const el_schedule *schedule, int slot);
 

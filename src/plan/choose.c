@@ -11,6 +11,8 @@
 static const double LEAST_SECONDS_TO_WEIGH = 20e-6;
 /* The model errs, and a route with copies costs memory too, so it must win clearly. */
 static const double CLEAR_WIN = 0.95;
+/* Unless plain matrices would take less than this share of the time, no copy can pay. */
+static const double ROOM_FOR_COPIES = 0.8;
 
 typedef struct {
     const el_task *task;
@@ -66,9 +68,10 @@ static void try_transposing(search *self) {
     const el_problem *matrices = &self->route->stages[self->route->main_stage].problem;
     el_request request = {self->task->backend, matrices, 0, INT64_MAX};
     el_bid ideal;
-    self->best_seconds *= CLEAR_WIN;
-    if (!el_bid_lowest(NULL, &request, &ideal) || ideal.candidate.seconds >= self->best_seconds)
+    if (!el_bid_lowest(NULL, &request, &ideal) ||
+        ideal.candidate.seconds >= ROOM_FOR_COPIES * self->best_seconds)
         return;
+    self->best_seconds *= CLEAR_WIN;
     try_route(self, ideal.candidate.seconds);
     try_tgett(self, ideal.candidate.seconds);
 }

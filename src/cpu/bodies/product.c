@@ -3,8 +3,6 @@
 #include "cpu/bodies/bodies.h"
 #include "cpu/tiling.h"
 
-#include <math.h>
-
 typedef struct {
     el_tiles tiles; /* with all that a visit doesn't change */
     el_cut columns;
@@ -122,7 +120,8 @@ static void multiply_in_panels(const el_schedule *schedule, tables *t) {
     from.b = tiles.data[EL_B];
     tiles.data[EL_B] = t->panels;
     for (int wide = t->columns.longer > 0; wide >= 0; wide--) {
-        el_cut alike = {wide ? t->columns.longer : t->columns.count - t->columns.longer, 0, t->columns.each + wide};
+        el_cut alike = {wide ? t->columns.longer : t->columns.count - t->columns.longer, 0,
+                        t->columns.each + wide};
         from.column_count = alike.count * alike.each;
         tiles.b_step = (int64_t)alike.each * vector_bytes(schedule);
         kernels->pack(&tiles, &from);
@@ -142,33 +141,38 @@ static void run(const el_box *box, void *memory, const el_visit *visit) {
         tiles->conjugate_b && schedule->access[EL_A].dtype != schedule->operation.compute;
     tiles->stream = visit->stream;
     tiles->pace =
-        el_pace_over(visit->prefetch, t->batch_count * tiles->repeats * t->tile_count * tiles->term_count * tiles->depth);
+        el_pace_over(visit->prefetch, t->batch_count * tiles->repeats * t->tile_count *
+                                          tiles->term_count * tiles->depth * EL_PACE_PER_K);
     for (int64_t i = 0; i < t->batch_count; i++) {
         for (int slot = 0; slot <= EL_B; slot++)
             tiles->data[slot] = visit->data[slot] + t->batches[i].slot[slot];
         if (schedule->tile.large)
             multiply_in_panels(schedule, t);
         else
-        el_cover(el_product_kernels(schedule), tiles, t->row_count, t->columns);
+            el_cover(el_product_kernels(schedule), tiles, t->row_count, t->columns);
     }
 }
 
 static double panel_cycles(const el_schedule *schedule, el_product_shape shape, int vectors) {
     double parts = el_dtype_is_complex(schedule->access[EL_A].dtype) ? 2 : 1;
-    double strips = (double)el_cut_evenly(shape.rows, el_product_kernels(schedule)->max_rows[vectors - 1]).count;
+    double strips =
+        (double)el_cut_evenly(shape.rows, el_product_kernels(schedule)->max_rows[vectors - 1])
+            .count;
     double rows = (double)shape.rows / strips;
     /* A step is bound by two multiply-adds or two loads a cycle, or by the latency of one. */
     double products = rows * vectors * parts, loads = rows * parts + vectors + 1;
-    double step = fmax(4.5, fmax(products, loads) / 2);
+    double step = el_most(4.5, el_most(products, loads) / 2);
     double store = rows * vectors * (shape.lanes < el_schedule_lanes(schedule) ? 2 : parts);
-    return strips * (10 + store + (double)shape.terms * (3 + (double)shape.depth * step));
+    return strips * (18 + store + (double)shape.terms * (3 + (double)shape.depth * step));
 }
 
 double el_product_cycles(const el_schedule *schedule, el_product_shape shape) {
     int width = el_schedule_lanes(schedule);
-    el_cut cut = el_cut_columns(el_product_kernels(schedule), shape.runs * el_ceil_div(shape.lanes, width),
-                                shape.lanes < width ? 1 : schedule->tile.vectors);
-    return (double)shape.rows + (double)(cut.count - cut.longer) * panel_cycles(schedule, shape, cut.each) +
+    el_cut cut =
+        el_cut_columns(el_product_kernels(schedule), shape.runs * el_ceil_div(shape.lanes, width),
+                       shape.lanes < width ? 1 : schedule->tile.vectors);
+    return (double)shape.rows +
+           (double)(cut.count - cut.longer) * panel_cycles(schedule, shape, cut.each) +
            (cut.longer ? (double)cut.longer * panel_cycles(schedule, shape, cut.each + 1) : 0);
 }
 

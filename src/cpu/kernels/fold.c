@@ -208,36 +208,46 @@ INLINE void along_short_row(const el_fold *fold, form kind, const el_offsets *ou
               value_of(sums[at / LANES], kind, signs_of(fold)), el_min(LANES, fold->length - at));
 }
 
-INLINE void along_in(const el_fold *fold, form kind) {
+/* Folds `count` elements of each term from position `at`, and stores them. */
+INLINE void along_piece(const el_fold *fold, form kind, const updater *update,
+                        const el_offsets *output, int64_t at, int64_t count,
+                        el_prefetch *prefetch) {
+    product_sum sums[WAYS];
+    clear(sums, kind);
+    const el_offsets *term = fold->terms;
+    do {
+        el_prefetch_tick(prefetch);
+        if (count == STRIDE)
+            take_stride(sums, kind, rows_of(fold, kind, output, term), at);
+        else
+            take_rest(sums, kind, rows_of(fold, kind, output, term), at, count);
+    } while (++term < fold->terms + fold->term_count);
+    char *out = fold->data[EL_OUT] + (output->slot[EL_OUT] + at * ELEMENT_BYTES);
+    UNROLL
+    for (int64_t way = 0; way < WAYS; way++)
+        if (count > way * LANES)
+            store(fold, kind, update, out + way * sizeof(vec),
+                  value_of(sums[way], kind, signs_of(fold)), el_min(LANES, count - way * LANES));
+}
+
+INLINE void along_in(const el_fold *given, form kind) {
+    /* Stores could alias the original, which would then be read again for each piece. */
+    const el_fold copy = *given, *fold = &copy;
     el_prefetch prefetch = pace(fold);
-    product_signs signs = signs_of(fold);
     updater update = updater_of(&fold->update);
-    for (const el_offsets *output = fold->outputs; output < fold->outputs + fold->output_count;
-         output++) {
-        if (fold->term_count > 8 && fold->length > STRIDE &&
-            fold->length * ELEMENT_BYTES <= EL_SHORT_ROW_BYTES) {
-            along_short_row(fold, kind, output, &prefetch);
+    int64_t rest = fold->length % STRIDE, whole = fold->length - rest;
+    bool short_rows = fold->term_count > 8 && fold->length > STRIDE &&
+                      fold->length * ELEMENT_BYTES <= EL_SHORT_ROW_BYTES;
+    for (int64_t i = 0; i < fold->output_count; i++) {
+        el_offsets output = fold->outputs[i];
+        if (short_rows) {
+            along_short_row(fold, kind, &output, &prefetch);
             continue;
         }
-        char *out = fold->data[EL_OUT] + output->slot[EL_OUT];
-        for (int64_t at = 0; at < fold->length; at += STRIDE) {
-            int64_t count = el_min(STRIDE, fold->length - at);
-            product_sum sums[WAYS];
-            clear(sums, kind);
-            for (int64_t term = 0; term < fold->term_count; term++) {
-                rows from = rows_of(fold, kind, output, &fold->terms[term]);
-                el_prefetch_tick(&prefetch);
-                if (count == STRIDE)
-                    take_stride(sums, kind, from, at);
-                else
-                    take_rest(sums, kind, from, at, count);
-            }
-            UNROLL
-            for (int64_t way = 0; way < WAYS; way++)
-                if (count > way * LANES)
-                    store(fold, kind, &update, out + (at + way * LANES) * ELEMENT_BYTES,
-                          value_of(sums[way], kind, signs), el_min(LANES, count - way * LANES));
-        }
+        for (int64_t at = 0; at < whole; at += STRIDE)
+            along_piece(fold, kind, &update, &output, at, STRIDE, &prefetch);
+        if (rest)
+            along_piece(fold, kind, &update, &output, whole, rest, &prefetch);
     }
 }
 

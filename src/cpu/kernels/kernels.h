@@ -17,6 +17,7 @@ enum {
     EL_MAX_VECTOR_BYTES = 64,
     EL_MAX_TILE_ROWS = 8,
     EL_MAX_TILE_VECTORS = 4,
+    EL_PACE_PER_K = 4,
     /* Many rows of up to this size are folded one after another, and longer ones side by side. */
     EL_SHORT_ROW_BYTES = 2048
 };
@@ -58,7 +59,7 @@ typedef struct {
     bool conjugate_a, conjugate_b;
     bool stream; /* may bypass the cache: needs aligned columns */
     bool prefetch_output;
-    el_pace pace; /* takes a step for each k */
+    el_pace pace; /* takes EL_PACE_PER_K steps for each k */
 } el_tiles;
 
 typedef struct {

@@ -46,6 +46,22 @@ INLINE void take_step(accumulators sums, shape size, sources *from, const el_til
     from->b_at += tiles->b_step;
 }
 
+/* The smaller a tile, the sooner it uses up its operands, and the more often it asks for lines. */
+INLINE void prefetch_for_step(shape size, el_pace *pace, bool first_of_pair) {
+    int rows = size.rows * PARTS;
+    if (rows * size.vectors > 6) {
+        if (first_of_pair)
+            el_pace_step(pace, 2 * EL_PACE_PER_K);
+        return;
+    }
+    int lines = rows <= 2 && size.vectors * EL_VECTOR_BYTES > EL_MAX_VECTOR_BYTES
+                    ? EL_VECTOR_BYTES / 16
+                    : 1;
+    UNROLL
+    for (int i = 0; i < lines; i++)
+        el_pace_step(pace, EL_PACE_PER_K / lines);
+}
+
 INLINE void accumulate(accumulators sums, shape size, sources *from, const el_tiles *tiles,
                        el_pace *pace) {
     UNROLL
@@ -54,21 +70,18 @@ INLINE void accumulate(accumulators sums, shape size, sources *from, const el_ti
         for (int v = 0; v < size.vectors; v++)
             sums[i][v] = (product_sum){{0}, {0}};
     }
-    /* A small tile uses up its operands sooner, so it asks for lines twice as often. */
-    bool small = size.rows * size.vectors * PARTS <= 6;
     const el_offsets *term = tiles->terms;
     do {
         from->a_at = term->slot[EL_A];
         from->b_at = term->slot[EL_B];
         for (int64_t pairs = tiles->depth >> 1; pairs; pairs--) {
-            el_pace_step(pace, small ? 1 : 2);
+            prefetch_for_step(size, pace, true);
             take_step(sums, size, from, tiles);
-            if (small)
-                el_pace_step(pace, 1);
+            prefetch_for_step(size, pace, false);
             take_step(sums, size, from, tiles);
         }
         if (tiles->depth & 1) {
-            el_pace_step(pace, 1);
+            el_pace_step(pace, EL_PACE_PER_K);
             take_step(sums, size, from, tiles);
         }
     } while (++term < tiles->terms + tiles->term_count);
