@@ -20,7 +20,7 @@ static PyArray_Descr *direct_type(el_py_operands operands, PyObject *const *give
             return NULL;
     }
     PyObject *dtype = given[EL_PY_DTYPE];
-    if (dtype && dtype != (PyObject *)widest && dtype != (PyObject *)widest->typeobj)
+    if (!widest || (dtype && dtype != (PyObject *)widest && dtype != (PyObject *)widest->typeobj))
         return NULL;
     return el_py_can_write(given[EL_PY_OUT], el_py_element_type(widest)) ? widest : NULL;
 }

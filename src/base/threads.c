@@ -73,8 +73,8 @@ static void relax(void) {
 }
 
 static bool spin_until(condition *ready, int worker, double seconds) {
-    for (double start = el_seconds_now(), waited = 0; waited < seconds;
-         waited = el_seconds_now() - start) {
+    double start = el_seconds_now(), waited = 0;
+    while (waited < seconds) {
         if (waited > YIELD_AFTER_SECONDS)
             sched_yield();
         for (int i = 0; i < SPINS_PER_CLOCK_READ; i++) {
@@ -82,6 +82,7 @@ static bool spin_until(condition *ready, int worker, double seconds) {
                 return true;
             relax();
         }
+        waited = el_seconds_now() - start;
     }
     return false;
 }

@@ -121,13 +121,15 @@ static void block_large(el_schedule *schedule, capacities room, el_draft *draft)
     bool whole_sum =
         el_schedule_extent(schedule, EL_K) <= (staged ? 3 * room.depth : 3 * room.depth / 2);
     el_grow_roles(schedule, EL_ROLE_BIT(EL_K), whole_sum ? 3 * room.depth : room.depth);
-    int64_t side = el_max(1, room.resident * (staged ? 5 : 4) / 4 / el_schedule_block(schedule, EL_K));
+    int64_t side =
+        el_max(1, room.resident * (staged ? 5 : 4) / 4 / el_schedule_block(schedule, EL_K));
     draft->keep_a = !staged || whole_sum;
     schedule->tile.large = true;
     if (!draft->keep_a)
         side = el_min(side, 2 * (int64_t)sqrt((double)room.resident));
     el_grow_roles(schedule, EL_ROLE_BIT(EL_N), el_min(side, 8 * room.depth));
-    int64_t row = el_max(el_schedule_block(schedule, EL_K), staged ? el_schedule_block(schedule, EL_N) : 1);
+    int64_t row =
+        el_max(el_schedule_block(schedule, EL_K), staged ? el_schedule_block(schedule, EL_N) : 1);
     el_grow_roles(schedule, EL_ROLE_BIT(EL_M),
                   draft->keep_a ? 6 * room.depth * room.depth / el_max(row, room.depth) : side);
 }

@@ -31,7 +31,8 @@ typedef struct {
 el_product_sizes el_product_sizes_of(const el_problem *problem);
 
 static inline bool el_is_tiny_batch(el_product_sizes sizes) {
-    return sizes.batch > 1 && sizes.m > 1 && sizes.n > 1 && sizes.m * sizes.n <= 1024 && sizes.k <= 32;
+    return sizes.batch > 1 && sizes.m > 1 && sizes.n > 1 && sizes.m * sizes.n <= 1024 &&
+           sizes.k <= 32;
 }
 
 #endif

@@ -194,17 +194,18 @@ void el_mover_run(el_mover *mover, char *to, const char *from, el_lines lines) {
     el_prefetch prefetch = el_prefetch_over(lines, mover->ticks);
     mover->move.stream = mover->streams && (uintptr_t)to % EL_LINE_BYTES == 0;
     int64_t index[EL_MAX_LOOPS];
-    for (int i = 0; i < mover->outer_count; i++)
+    int count = mover->outer_count;
+    for (int i = 0; i < count; i++)
         index[i] = 0;
     for (;;) {
         run_kernel(mover, to, from, &prefetch);
         int i = 0;
-        for (; i < mover->outer_count && index[i] + 1 == mover->outer[i].size; i++) {
+        for (; i < count && index[i] + 1 == mover->outer[i].size; i++) {
             to -= index[i] * mover->outer[i].to;
             from -= index[i] * mover->outer[i].from;
             index[i] = 0;
         }
-        if (i == mover->outer_count)
+        if (i >= count)
             return;
         index[i]++;
         to += mover->outer[i].to;

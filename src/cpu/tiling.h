@@ -28,8 +28,9 @@ static inline int el_most_vectors(const el_tile_kernels *kernels) {
 /* Panels of `vectors` columns. Spare columns widen a few, since a narrow tile is a slow one. */
 static inline el_cut el_cut_columns(const el_tile_kernels *kernels, int64_t columns, int vectors) {
     el_cut cut = el_cut_evenly(columns, vectors);
-    if (cut.each < vectors && vectors > 1 && (cut.count - 1) * el_most_vectors(kernels) >= columns)
-        return el_cut_into(columns, cut.count - 1);
+    uint32_t fewer = (uint32_t)cut.count - 1;
+    if (fewer && cut.each < vectors && (int64_t)fewer * el_most_vectors(kernels) >= columns)
+        return el_cut_into(columns, fewer);
     return cut;
 }
 
@@ -56,8 +57,10 @@ static inline void el_cover(const el_tile_kernels *kernels, el_tiles *tiles, int
 }
 
 /* How many tiles el_cover computes. */
-static inline int64_t el_tile_count(const el_tile_kernels *kernels, int64_t row_count, el_cut columns) {
-    int64_t count = (columns.count - columns.longer) * el_cut_evenly(row_count, kernels->max_rows[columns.each - 1]).count;
+static inline int64_t el_tile_count(const el_tile_kernels *kernels, int64_t row_count,
+                                    el_cut columns) {
+    int64_t count = (columns.count - columns.longer) *
+                    el_cut_evenly(row_count, kernels->max_rows[columns.each - 1]).count;
     if (columns.longer)
         count += columns.longer * el_cut_evenly(row_count, kernels->max_rows[columns.each]).count;
     return count;

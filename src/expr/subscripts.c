@@ -85,7 +85,7 @@ static inline einloom_status read_term(const char *subscripts, const char **curs
     int64_t *name = *names;
     for (;;) {
         while ((unsigned)((*at | 0x20) - 'a') < 26)
-            *name++ = *at++;
+            *name++ = (unsigned char)*at++;
         const char *place = at;
         if (*at == '\0' || *at == ',' || *at == '-')
             break;

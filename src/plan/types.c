@@ -57,7 +57,10 @@ static einloom_status check_binary(einloom_binary_op op, einloom_dtype compute) 
 }
 
 static const char *const function_names[] = {
-    "identity", "conjugate", "real", "imag", "negate", "abs", "relu", "floor", "ceil", "sqrt", "reciprocal", "exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "sigmoid", "softplus", "softsign", "swish", "mish"};
+    "identity", "conjugate", "real",       "imag",     "negate", "abs",  "relu",  "floor",
+    "ceil",     "sqrt",      "reciprocal", "exp",      "log",    "sin",  "cos",   "tan",
+    "asin",     "acos",      "atan",       "sinh",     "cosh",   "tanh", "asinh", "acosh",
+    "atanh",    "sigmoid",   "softplus",   "softsign", "swish",  "mish"};
 
 static bool applies(einloom_unary_op function, einloom_dtype compute) {
     if (el_dtype_is_integer(compute))
@@ -79,8 +82,8 @@ static einloom_status check_terms(const el_call *call, einloom_dtype result,
     }
     for (int i = 0; i < call->operand_count; i++) {
         if (!applies(call->terms[i].function, *compute))
-            return EL_FAIL(EINLOOM_ERROR_TYPE, "term %d: %s doesn't apply to %s", i, function_names[call->terms[i].function],
-                           el_dtype_name(*compute));
+            return EL_FAIL(EINLOOM_ERROR_TYPE, "term %d: %s doesn't apply to %s", i,
+                           function_names[call->terms[i].function], el_dtype_name(*compute));
         if (i > 0)
             EL_TRY(check_binary(call->terms[i].combine, *compute));
     }

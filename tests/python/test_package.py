@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import einloom
 from support import run_python
 
@@ -32,7 +34,8 @@ def test_stubs_match_the_module(tmp_path):
     assert done.returncode == 0, done.stdout
 
 
-def test_examples_of_the_manual():
-    results = doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False)
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_examples_of_the_manual(page):
+    results = doctest.testfile(str(ROOT / page), module_relative=False)
     assert results.attempted > 0
     assert results.failed == 0

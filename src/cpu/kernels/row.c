@@ -10,8 +10,8 @@ static void update(void *to, const void *from, int64_t count, const el_update *h
     for (int64_t at = 0; at < whole; at += sizeof(vec))
         e_update(&by, (char *)to + at, v_load((const char *)from + at));
     if (rest)
-        e_update_prefix(&by, (char *)to + whole, v_load_prefix((const char *)from + whole, e_prefix(rest)),
-                        e_prefix(rest));
+        e_update_prefix(&by, (char *)to + whole,
+                        v_load_prefix((const char *)from + whole, e_prefix(rest)), e_prefix(rest));
 }
 
 INLINE void combine_by(einloom_binary_op op, char *to, const char *a, const char *b,
@@ -136,5 +136,4 @@ static void convert_to(einloom_dtype type, void *to, const void *from, int64_t c
 #endif
 }
 
-const el_row_kernels EL_KERNEL_EXPORT(row) = {update, combine,
-                                              fill,   convert_from, convert_to};
+const el_row_kernels EL_KERNEL_EXPORT(row) = {update, combine, fill, convert_from, convert_to};

@@ -30,12 +30,6 @@ INLINE vec rounded_or_transcendental(einloom_unary_op function, vec x) {
 #define SCALAR(name) name
 #endif
 
-static vec each_lane(real (*function)(real), vec x) {
-    for (int i = 0; i < REALS; i++)
-        x[i] = function(x[i]);
-    return x;
-}
-
 #ifdef EL_SLEEF_SHAPE
 #include <sleef.h>
 #define SLEEF_NAME(name, shape, accuracy, isa) Sleef_##name##shape##_##accuracy##isa
@@ -43,20 +37,26 @@ static vec each_lane(real (*function)(real), vec x) {
 #define ONE_ULP(name, x) ((vec)SLEEF_EXPAND(name, EL_SLEEF_SHAPE, u10, EL_SLEEF_ISA)(x))
 #define EXACT(name, x) ((vec)SLEEF_EXPAND(name, EL_SLEEF_SHAPE, , EL_SLEEF_ISA)(x))
 #else
+static vec each_lane(real (*function)(real), vec x) {
+    for (int i = 0; i < REALS; i++)
+        x[i] = function(x[i]);
+    return x;
+}
+
 #define ONE_ULP(name, x) each_lane(SCALAR(name), x)
 #define EXACT(name, x) each_lane(SCALAR(name), x)
 #endif
 
-static bool any_above(vec x, real limit) {
+static vec mend_above(real limit, real (*function)(real), vec x, vec result) {
     word_vec above = e_greater(magnitude(x), v_splat(limit));
-    word any = 0;
     for (int i = 0; i < REALS; i++)
-        any |= above[i];
-    return any != 0;
+        if (above[i])
+            result[i] = function(x[i]);
+    return result;
 }
 
 /* Past its documented range, a SLEEF function may return infinity for a finite result. */
-#define WITHIN(limit, name, x) (any_above(x, limit) ? each_lane(SCALAR(name), x) : ONE_ULP(name, x))
+#define WITHIN(limit, name, x) mend_above(limit, SCALAR(name), x, ONE_ULP(name, x))
 static const real hyperbolic_limit = EL_REAL_BITS == 32 ? 88 : 709;
 static const real inverse_hyperbolic_limit = (real)1e19;
 

@@ -40,13 +40,11 @@ INLINE void v_store_prefix(void *to, vec value, prefix first) {
         rest = _mm256_extractf128_ps((__m256)value, 1);
         place += 4;
     }
-    if (first.words & 2) {
+    if (first.words & 2)
         _mm_storeu_si64(place, (__m128i)rest);
-        rest = _mm_movehl_ps(rest, rest);
-        place += 2;
-    }
     if (EL_REAL_BITS == 32 && (first.words & 1))
-        _mm_storeu_si32(place, (__m128i)rest);
+        _mm_storeu_si32(place + (first.words & 2),
+                        (__m128i)(first.words & 2 ? _mm_movehl_ps(rest, rest) : rest));
 }
 
 INLINE void v_stream(void *to, vec value) {

@@ -14,8 +14,10 @@ enum {
 
 static bool arrange(el_schedule *schedule, int variant, el_draft *draft) {
     if (variant < PACKINGS)
-        return el_arrange_product(schedule, (el_product_style){.packing = (el_packing)variant}, draft);
-    return el_arrange_rows(schedule, (el_row_style){.body = &el_along_body, .lead = variant - PACKINGS}, draft);
+        return el_arrange_product(schedule, (el_product_style){.packing = (el_packing)variant},
+                                  draft);
+    return el_arrange_rows(
+        schedule, (el_row_style){.body = &el_along_body, .lead = variant - PACKINGS}, draft);
 }
 
 static bool propose(const el_request *request, el_candidate *candidate) {

@@ -14,8 +14,7 @@ static bool propose(const el_request *request, el_candidate *candidate) {
     /* These kernels reuse nothing, so they lose once a register tile can be filled. */
     el_product_sizes sizes = el_product_sizes_of(request->problem);
     bool thin = sizes.m < 4 || sizes.n < 4 || sizes.k < 4;
-    return thin &&
-           el_bid_schedule(request, arrange, candidate);
+    return thin && el_bid_schedule(request, arrange, candidate);
 }
 
 const el_solver el_hadamard_solver = {"hadamard", EL_PROBLEM_CONTRACT, 6,

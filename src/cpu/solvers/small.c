@@ -52,28 +52,33 @@ static const el_loop *picked(const el_problem *problem, int index) {
     return index < 0 ? &no_loop : &problem->loops[index];
 }
 
+static method pick_method(const el_problem *problem, const picks *p, int width) {
+    const el_loop *k = picked(problem, p->at[K]), *n = picked(problem, p->at[N]);
+    int a = p->swapped ? EL_B : EL_A, b = p->swapped ? EL_A : EL_B;
+    int64_t rows = picked(problem, p->at[M])->extent;
+    bool row = n->stride[EL_OUT] == 1, tiles = row && !n->stride[a];
+    bool dots = k->stride[a] == 1 && k->stride[b] == 1 && k->extent >= width;
+    if (dots && (!tiles || rows < 4 || 2 * n->extent < width))
+        return ACROSS;
+    if (tiles && (n->stride[b] == 1 || rows > 1))
+        return TILES;
+    return row && n->stride[a] == 1 && n->stride[b] == 1 ? ALONG : NEST;
+}
+
 static picks pick_loops(const el_problem *problem, int width) {
     picks p = {{-1, -1, -1, -1}, false, NEST};
     if (problem->loop_count && problem->loops[0].stride[EL_OUT])
         p.at[N] = 0;
     const el_loop *n = picked(problem, p.at[N]);
     p.swapped = n->stride[EL_A] != 0 && n->stride[EL_B] == 0;
-    int a = p.swapped ? EL_B : EL_A, b = p.swapped ? EL_A : EL_B;
+    int b = p.swapped ? EL_A : EL_B;
     for (int i = p.at[N] + 1; i < problem->loop_count; i++) {
         const el_loop *loop = &problem->loops[i];
         int role = !loop->stride[EL_OUT] ? K : loop->stride[b] ? BATCH : M;
         if (loop->extent > picked(problem, p.at[role])->extent)
             p.at[role] = i;
     }
-    const el_loop *k = picked(problem, p.at[K]), *m = picked(problem, p.at[M]);
-    bool row = n->stride[EL_OUT] == 1, tiles = row && !n->stride[a];
-    bool dots = k->stride[a] == 1 && k->stride[b] == 1 && k->extent >= width;
-    if (dots && (!tiles || m->extent < 4 || 2 * n->extent < width))
-        p.method = ACROSS;
-    else if (tiles && (n->stride[b] == 1 || m->extent > 1))
-        p.method = TILES;
-    else if (row && n->stride[a] == 1 && n->stride[b] == 1)
-        p.method = ALONG;
+    p.method = pick_method(problem, &p, width);
     if (p.method == NEST && p.at[M] < 0)
         p.at[M] = p.at[BATCH];
     if (p.method != TILES)
@@ -292,17 +297,18 @@ static einloom_status run(const void *memory, const el_run *given) {
                     given->data[state->swapped ? EL_A : EL_B]};
     el_update update = {given->alpha, given->beta, false};
     int64_t index[KERNEL_LOOPS + EL_MAX_LOOPS];
-    for (int i = KERNEL_LOOPS; i < state->loop_count; i++)
+    int count = state->loop_count;
+    for (int i = KERNEL_LOOPS; i < count; i++)
         index[i] = 0;
     for (;;) {
         run_kernel(state, data, &update);
         int i = KERNEL_LOOPS;
-        for (; i < state->loop_count && index[i] + 1 == state->loops[i].extent; i++) {
+        for (; i < count && index[i] + 1 == state->loops[i].extent; i++) {
             for (int slot = 0; slot <= EL_B; slot++)
                 data[slot] -= index[i] * state->loops[i].stride[slot];
             index[i] = 0;
         }
-        if (i == state->loop_count)
+        if (i >= count)
             return EINLOOM_OK;
         index[i]++;
         for (int slot = 0; slot <= EL_B; slot++)
