@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from ._core import is_readable
 
 DType: TypeAlias = np.dtype[Any]
-Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
+Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
 # A conversion to a lower level drops part of a value, and the library makes none.
 # The one supported type of kind "V" is bfloat16.

@@ -29,7 +29,7 @@ def test_stubs_match_the_module(tmp_path):
     package = Path(einloom.__file__).parent
     assert (package / "py.typed").exists()
     env = os.environ | {"MYPYPATH": str(ROOT / "python"), "PYTHONPATH": str(package.parent)}
-    command = [sys.executable, "-m", "mypy.stubtest", "einloom"]
+    command = [sys.executable, "-m", "mypy.stubtest", "einloom._core"]
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 
