@@ -10,6 +10,7 @@ PYTHON := .venv/bin/python
 RELEASE := build/release
 WITH_PACKAGE := PYTHONPATH=$(CURDIR)/$(RELEASE)/python
 WITH_PYTHON := -DEINLOOM_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(PYTHON)
+MEMORY_SANITIZERS := address,undefined
 C_FILES = $(shell find include src python bench examples tests -name '*.[ch]')
 
 # Each takes a build folder, then options.
@@ -64,7 +65,7 @@ test-random: test-c
 
 test-asan:
 	@$(SETUP) build test
-	$(call configure,build/asan,-DEINLOOM_TESTS=ON '-DEINLOOM_SANITIZE=address,undefined')
+	$(call configure,build/asan,-DEINLOOM_TESTS=ON -DEINLOOM_SANITIZE=$(MEMORY_SANITIZERS))
 	$(call build,build/asan)
 	EINLOOM_TEST_SCALE=0.25 $(call ctest,build/asan)
 
