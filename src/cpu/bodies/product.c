@@ -12,9 +12,9 @@ typedef struct {
     char *panels;
 } tables;
 
-/* The kernel runs along the first batch loop itself. */
+/* The kernel runs along the first batch loop itself, unless B has to be copied for each product. */
 static int first_tabulated_batch(const el_box *box) {
-    return (int)el_min(box->first[EL_BATCH] + 1, box->first[EL_ROLES]);
+    return (int)el_min(box->first[EL_BATCH] + !box->schedule->tile.large, box->first[EL_ROLES]);
 }
 
 static int64_t column_count(const el_box *box) {

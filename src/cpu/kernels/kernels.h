@@ -73,7 +73,7 @@ typedef void el_tile_kernel(el_tiles *tiles);
 typedef struct {
     int max_rows[EL_MAX_TILE_VECTORS]; /* by vectors - 1; 0 where the registers run out */
     el_tile_kernel *multiply[EL_MAX_TILE_VECTORS][EL_MAX_TILE_ROWS]; /* by vectors - 1, rows - 1 */
-    /* Copies a B of one term to where `tiles` reads it, in whole vectors. */
+    /* Copies a B of one term and one repeat to where `tiles` reads it, in whole vectors. */
     void (*pack)(const el_tiles *tiles, const el_unpacked *from);
 } el_tile_kernels;
 

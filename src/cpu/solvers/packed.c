@@ -1,6 +1,7 @@
 /* Packs both operands, permuting and converting on the way. It takes any contraction, and wins
  * where every packed element is used many times or where neither operand suits the kernels as it
  * lies. */
+#include "base/integers.h"
 #include "cpu/arrange_product.h"
 #include "cpu/driver.h"
 #include "cpu/solvers/solvers.h"
@@ -21,11 +22,14 @@ static bool arrange(el_schedule *schedule, int variant, el_draft *draft) {
 
 static bool propose(const el_request *request, el_candidate *candidate) {
     el_product_sizes sizes = el_product_sizes_of(request->problem);
-    bool large = sizes.m >= 32 && sizes.n >= 32 && sizes.k >= 32;
+    const el_cpu_backend *cpu = (const el_cpu_backend *)request->backend;
+    /* Typically 32. Below that, too few tiles use a panel to repay copying it. */
+    int64_t least = el_max(2, el_min(32, cpu->machine.caches.l1 / 1024));
+    bool large = sizes.m >= least && sizes.n >= least && sizes.k >= least;
     /* The tiles solver has the small boxes with a staged output. */
     if (request->variant & LARGE ? !large : request->variant & STAGE_OUTPUT)
         return false;
-    if ((request->variant & CROSSWISE) && sizes.k < 32)
+    if ((request->variant & CROSSWISE) && sizes.k < least)
         return false;
     return el_bid_schedule(request, arrange, candidate);
 }
