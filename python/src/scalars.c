@@ -21,7 +21,15 @@ static bool store_integer(PyObject *number, double real, PyArray_Descr *descr,
     return true;
 }
 
-static bool store_half(double real, PyArray_Descr *descr, el_py_scalar *scalar) {
+/* A factor such as 1e-7 is an ordinary one, yet float16 can't come near it. */
+static bool store_half(PyObject *given, double real, const char *name, PyArray_Descr *descr,
+                       el_py_scalar *scalar) {
+    double size = fabs(real);
+    bool too_small = size < 0x1p-14 && fmod(size, 0x1p-24) != 0;
+    if (el_py_element_type(descr) == EINLOOM_F16 && isfinite(real) && (too_small || size > 65504))
+        return el_py_fail(PyExc_ValueError,
+                          "%s is %R, outside the range of the result's float16; pass dtype=float32",
+                          name, given);
     PyObject *number = PyFloat_FromDouble(real);
     bool ok = number && PyArray_Pack(descr, &scalar->value, number) == 0;
     Py_XDECREF(number);
@@ -64,6 +72,6 @@ bool el_py_read_scalar(PyObject *number, el_py_factor factor, PyArray_Descr *des
                 number);
         return store_integer(number, z.real, descr, scalar);
     default:
-        return store_half(z.real, descr, scalar);
+        return store_half(number, z.real, factor.name, descr, scalar);
     }
 }

@@ -141,14 +141,21 @@ void el_schedule_describe(const void *state, char *text, size_t capacity) {
                  schedule->tile.vectors * el_schedule_lanes(schedule));
     const char *names = schedule->swapped ? "DBAC" : "DABC";
     for (int slot = 0, length = 0; slot <= schedule->operation.input_count; slot++)
-        if (schedule->access[slot].staged && (slot != EL_OUT || !schedule->staged_only_to_scale))
+        if ((schedule->access[slot].staged || (slot == EL_B && schedule->tile.large)) &&
+            (slot != EL_OUT || !schedule->staged_only_to_scale))
             staged[length++] = names[slot];
     long long block[EL_ROLES];
     for (int role = 0; role < EL_ROLES; role++)
         block[role] = el_schedule_block(schedule, role);
-    snprintf(text, capacity,
-             "%s %s%s, box of %lld lanes x %lld terms x %lld, packs %s, %d thread%s",
-             schedule->cpu->backend.isa, schedule->body->name, tile, block[EL_LANE],
-             block[EL_DEPTH] * block[EL_K], block[EL_N] * block[EL_M] * block[EL_BATCH],
+    char box[96];
+    long long outputs = block[EL_N] * block[EL_M] * block[EL_BATCH];
+    if (schedule->operation.kind == EL_PROBLEM_CONTRACT ||
+        schedule->operation.kind == EL_PROBLEM_REDUCE)
+        snprintf(box, sizeof box, "%lld lanes x %lld terms x %lld", block[EL_LANE],
+                 block[EL_DEPTH] * block[EL_K], outputs);
+    else
+        snprintf(box, sizeof box, "%lld elements", block[EL_LANE] * outputs);
+    snprintf(text, capacity, "%s %s%s, box of %s, packs %s, %d thread%s",
+             schedule->cpu->backend.isa, schedule->body->name, tile, box,
              staged[0] ? staged : "nothing", schedule->threads, schedule->threads > 1 ? "s" : "");
 }

@@ -133,7 +133,8 @@ static bool wants_fortran_order(const el_call *call) {
 
 static einloom_status adopt_layout(const el_layout *given, el_layout *result, int64_t *strides) {
     if (!el_layout_same_shape(given, result))
-        return EL_FAIL(EINLOOM_ERROR_SHAPE, "the result has shape %s, but the expression gives %s",
+        return EL_FAIL(EINLOOM_ERROR_SHAPE,
+                       "the given result has shape %s, but the expression gives %s",
                        el_tuple_format(given->rank, given->shape).text,
                        el_tuple_format(result->rank, result->shape).text);
     if (el_layout_overlaps_itself(given))

@@ -101,10 +101,8 @@ einloom_status el_plan_build(const el_call *call, einloom_plan **plan) {
             needed = made->workspace_bytes;
         einloom_plan_release(made);
     }
-    return EL_FAIL_MEMORY(needed,
-                          "the memory limit of %" PRId64 " bytes is too low: %" PRId64
-                          " bytes of workspace would do",
-                          limit, needed);
+    return EL_FAIL_MEMORY(
+        needed, "the memory limit is too low: %" PRId64 " bytes of workspace would do", needed);
 }
 
 einloom_plan *einloom_plan_retain(einloom_plan *plan) {

@@ -107,3 +107,11 @@ def test_a_result_too_large_for_any_machine():
     assert caught.value.bytes_needed >= 2**55
     copy = pickle.loads(pickle.dumps(caught.value))
     assert (str(copy), copy.bytes_needed) == (str(caught.value), caught.value.bytes_needed)
+
+
+@pytest.mark.parametrize("alpha", [1e-7, -1e5])
+def test_a_factor_outside_the_range_of_float16(alpha):
+    x = np.ones(3, np.float16)
+    with pytest.raises(ValueError, match=r"alpha .* float16"):
+        einloom.einsum("i,i", x, x, alpha=alpha)
+    assert einloom.einsum("i,i", x, x, alpha=alpha, dtype="f4") == pytest.approx(3 * alpha)
