@@ -15,7 +15,7 @@ enum {
     CAPACITY = 64,
     HUGE_PAGE_BYTES = 2 << 20,
     /* Packed panels of this size fill much of L2, where scattered small pages would collide. */
-    HUGE_WORKSPACE_BYTES = 512 << 10,
+    HUGE_WORKSPACE_BYTES = 192 << 10,
     DEFAULT_LIMIT = 512 << 20,
     LIMIT_UNSET = -1
 };

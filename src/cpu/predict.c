@@ -116,8 +116,13 @@ static int64_t most_prefetched_lines(const el_schedule *schedule, const el_box *
 
 /* A shallow tile stores more lines than it has steps in which to ask for the next. */
 static bool outruns_prefetch(const el_schedule *schedule, const el_box *box, int slot) {
-    return slot == EL_OUT && schedule->tile.rows && !box->staged[slot] &&
-           el_box_size(box, EL_DEPTH) * el_box_size(box, EL_K) < 8;
+    if (slot != EL_OUT || !schedule->tile.rows || box->staged[slot])
+        return false;
+    int64_t lanes = el_min(el_box_size(box, EL_LANE) * el_box_size(box, EL_N),
+                           (int64_t)schedule->tile.vectors * el_schedule_lanes(schedule));
+    int64_t bytes = el_min(el_box_size(box, EL_M), schedule->tile.rows) * lanes *
+                    el_dtype_size(schedule->operation.compute);
+    return bytes > el_box_size(box, EL_DEPTH) * el_box_size(box, EL_K) * EL_LINE_BYTES;
 }
 
 /* A deep tile of a large product is slow enough to fetch its own rows. */

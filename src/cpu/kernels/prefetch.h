@@ -7,36 +7,14 @@
 
 #define EL_PREFETCH_UNIT (INT64_C(1) << 32)
 
-/* All zero prefetches nothing. Kernels work on a local copy, which stays in registers. */
-typedef struct {
-    const uintptr_t *next;
-    int64_t rate; /* lines per tick, in units of 1 / EL_PREFETCH_UNIT */
-    int64_t credit;
-} el_prefetch;
-
 /* Addresses that need not be valid. */
 typedef struct {
     const uintptr_t *addresses;
     int64_t count;
 } el_lines;
 
-/* The result may be ticked at most `ticks` times. */
-static inline el_prefetch el_prefetch_over(el_lines lines, int64_t ticks) {
-    int64_t rate = lines.count ? lines.count * EL_PREFETCH_UNIT / ticks : 0;
-    return (el_prefetch){lines.addresses, rate, 0};
-}
-
-static inline __attribute__((always_inline)) void el_prefetch_tick(el_prefetch *prefetch) {
-    prefetch->credit -= prefetch->rate;
-    while (prefetch->credit < 0) {
-        /* Into the second-level cache: the first holds the work in hand. */
-        __builtin_prefetch((const void *)*prefetch->next++, 0, 2); // NOLINT(*-int-to-ptr)
-        prefetch->credit += EL_PREFETCH_UNIT;
-    }
-}
-
-/* The same for kernels that can't afford a mispredicted branch. Each call asks for exactly one
- * line, so a slow pace repeats lines and a fast one leaves some to the hardware. */
+/* Each step asks for exactly one line, with no branch to mispredict. So a slow pace repeats lines,
+ * and a fast one leaves some to the hardware. Kernels work on a local copy, in registers. */
 typedef struct {
     const uintptr_t *addresses;
     int64_t rate, done; /* in units of 1 / EL_PREFETCH_UNIT */
@@ -51,8 +29,26 @@ static inline el_pace el_pace_over(el_lines lines, int64_t steps) {
 
 static inline __attribute__((always_inline)) void el_pace_step(el_pace *pace, int steps) {
     uintptr_t line = pace->addresses[(uint64_t)pace->done / EL_PREFETCH_UNIT];
+    /* Into the second-level cache: the first holds the work in hand. */
     __builtin_prefetch((const void *)line, 0, 2); // NOLINT(*-int-to-ptr)
     pace->done += steps * pace->rate;
+}
+
+/* A pace that keeps up, by taking as many steps in each tick as that needs. */
+typedef struct {
+    el_pace pace;
+    int64_t steps;
+} el_prefetch;
+
+/* The result may be ticked at most `ticks` times. */
+static inline el_prefetch el_prefetch_over(el_lines lines, int64_t ticks) {
+    int64_t steps = lines.count ? (lines.count - 1) / ticks + 1 : 0;
+    return (el_prefetch){el_pace_over(lines, ticks * steps), steps};
+}
+
+static inline __attribute__((always_inline)) void el_prefetch_tick(el_prefetch *prefetch) {
+    for (int64_t i = prefetch->steps; i > 0; i--)
+        el_pace_step(&prefetch->pace, 1);
 }
 
 #endif
