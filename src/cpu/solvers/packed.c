@@ -25,7 +25,9 @@ static bool propose(const el_request *request, el_candidate *candidate) {
     const el_cpu_backend *cpu = (const el_cpu_backend *)request->backend;
     /* Typically 32. Below that, too few tiles use a panel to repay copying it. */
     int64_t least = el_max(2, el_min(32, cpu->machine.caches.l1 / 1024));
-    bool large = sizes.m >= least && sizes.n >= least && sizes.k >= least;
+    /* A staged output of that size spills from the cache, which only a deep sum makes up for. */
+    bool large = sizes.m >= least && sizes.n >= least &&
+                 sizes.k >= (request->variant & STAGE_OUTPUT ? 4 * least : least);
     /* The tiles solver has the small boxes with a staged output. */
     if (request->variant & LARGE ? !large : request->variant & STAGE_OUTPUT)
         return false;
