@@ -81,7 +81,7 @@ test-neon:
 	@$(SETUP) build neon
 	$(call configure,build/neon,-DEINLOOM_TESTS=ON --toolchain cmake/aarch64-qemu.cmake)
 	$(call build,build/neon)
-	EINLOOM_TEST_SCALE=0.05 $(call ctest,build/neon)
+	EINLOOM_TEST_EMULATED=1 EINLOOM_TEST_SCALE=0.05 $(call ctest,build/neon)
 
 test-huge: test-c package
 	$(RELEASE)/tests/c/huge

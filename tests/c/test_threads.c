@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -166,13 +167,21 @@ static bool child_repeats(call c) {
     return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
+/* qemu-user 7.2 aborts when the child of a threaded process starts a thread. */
+static void skip_if_emulated(void) {
+    if (getenv("EINLOOM_TEST_EMULATED"))
+        skip();
+}
+
 static void fork_after_a_threaded_call(void **state) {
+    skip_if_emulated();
     call c = threaded_call();
     assert_true(child_repeats(c));
     assert_true(repeats(c, NULL));
 }
 
 static void fork_during_other_threads_calls(void **state) {
+    skip_if_emulated();
     crowd users = {0};
     start_crowd(&users);
     for (int round = 0; round < 10; round++)

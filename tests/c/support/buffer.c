@@ -24,13 +24,14 @@ buffer buffer_create(buffer_request request) {
         mmap(NULL, zone_bytes + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     require(mapping != MAP_FAILED);
     unsigned char *zone = mapping + page;
-    require(mprotect(zone, zone_bytes, PROT_READ | PROT_WRITE) == 0);
+    /* qemu-user refuses an empty range. */
+    require(zone_bytes == 0 || mprotect(zone, zone_bytes, PROT_READ | PROT_WRITE) == 0);
     memset(zone, request.filler, zone_bytes);
     return (buffer){zone + offset, zone, zone_bytes, request};
 }
 
 void buffer_make_read_only(const buffer *memory) {
-    require(mprotect(memory->zone, memory->zone_bytes, PROT_READ) == 0);
+    require(memory->zone_bytes == 0 || mprotect(memory->zone, memory->zone_bytes, PROT_READ) == 0);
 }
 
 static bool is_filled(const unsigned char *begin, const unsigned char *end, unsigned char filler) {
