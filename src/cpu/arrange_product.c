@@ -105,13 +105,18 @@ typedef struct {
     int64_t depth;    /* of a tile: a strip of A then takes two thirds of the first-level cache */
     int64_t resident; /* elements that may stay in the second-level cache */
     int64_t passing;  /* elements in a box that is prefetched */
+    int64_t shared;   /* elements that one thread may keep in the third-level cache */
 } capacities;
 
 static capacities capacities_of(const el_schedule *schedule, const el_draft *draft) {
     int64_t size = el_dtype_size(schedule->operation.compute);
-    int64_t l1 = el_min(schedule->cpu->machine.caches.l1, draft->budget / 4);
-    return (capacities){el_max(2, l1 / 12 / el_min(size, 8)), el_max(4, draft->budget / 2 / size),
-                        el_max(2, draft->budget / 8 / size)};
+    const el_machine *machine = &schedule->cpu->machine;
+    int64_t l1 = el_min(machine->caches.l1, draft->budget / 4);
+    int64_t depth = el_max(2, l1 / 12 / el_min(size, 8));
+    int64_t share = machine->caches.l3 / 2 / machine->threads / size;
+    return (capacities){depth, el_max(4, draft->budget / 2 / size),
+                        el_max(2, draft->budget / 8 / size),
+                        el_max(depth * depth, el_min(share, 6 * depth * depth))};
 }
 
 /* A box of B stays in the second-level cache and a box of A in the third. */
@@ -128,10 +133,13 @@ static void block_large(el_schedule *schedule, capacities room, el_draft *draft)
     if (!draft->keep_a)
         side = el_min(side, 2 * (int64_t)sqrt((double)room.resident));
     el_grow_roles(schedule, EL_ROLE_BIT(EL_N), el_min(side, 8 * room.depth));
-    int64_t row =
-        el_max(el_schedule_block(schedule, EL_K), staged ? el_schedule_block(schedule, EL_N) : 1);
-    el_grow_roles(schedule, EL_ROLE_BIT(EL_M),
-                  draft->keep_a ? 6 * room.depth * room.depth / el_max(row, room.depth) : side);
+    if (draft->keep_a) {
+        /* A staged output has two buffers, one for the old values. */
+        int64_t row = el_schedule_block(schedule, EL_K) +
+                      (staged ? 2 * el_schedule_block(schedule, EL_N) : 0);
+        side = room.shared / el_max(row, room.depth);
+    }
+    el_grow_roles(schedule, EL_ROLE_BIT(EL_M), side);
 }
 
 /* The smaller side is kept whole if it can be, so that the larger operand is read just once. */

@@ -163,7 +163,9 @@ static double panel_cycles(const el_schedule *schedule, el_product_shape shape, 
     double products = rows * vectors * parts, loads = rows * parts + vectors + 1;
     double step = el_most(4.5, el_most(products, loads) / 2);
     double store = rows * vectors * (shape.lanes < el_schedule_lanes(schedule) ? 2 : parts);
-    return strips * (18 + store + (double)shape.terms * (3 + (double)shape.depth * step));
+    /* A very shallow tile can't hide the work of starting the next. */
+    return strips * (18 + (shape.depth < 4 ? 20 : 0) + store +
+                     (double)shape.terms * (3 + (double)shape.depth * step));
 }
 
 double el_product_cycles(const el_schedule *schedule, el_product_shape shape) {

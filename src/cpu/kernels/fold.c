@@ -184,24 +184,53 @@ INLINE void across_in(const el_fold *fold, form kind) {
     }
 }
 
-/* Keeps the sums of a short row in memory, so that its terms are read in one sweep. */
+/* Adds `count` elements from position `at`, of a constant number of terms, to sums in memory. */
+INLINE void take_terms(product_sum *kept, form kind, const rows *terms, int term_count, int64_t at,
+                       int64_t count, el_prefetch *prefetch) {
+    product_sum sums[WAYS];
+    UNROLL
+    for (int way = 0; way < WAYS; way++)
+        sums[way] = kept[way];
+    UNROLL
+    for (int i = 0; i < term_count; i++) {
+        el_prefetch_tick(prefetch);
+        if (count == STRIDE)
+            take_stride(sums, kind, terms[i], at);
+        else
+            take_rest(sums, kind, terms[i], at, count);
+    }
+    UNROLL
+    for (int way = 0; way < WAYS; way++) {
+        kept[way].by_real = sums[way].by_real;
+        if (EL_COMPLEX)
+            kept[way].by_imag = sums[way].by_imag;
+    }
+}
+
+INLINE void sweep_terms(product_sum *sums, const el_fold *fold, form kind, const el_offsets *output,
+                        const el_offsets *terms, int term_count, el_prefetch *prefetch) {
+    rows from[WAYS];
+    UNROLL
+    for (int i = 0; i < term_count; i++)
+        from[i] = rows_of(fold, kind, output, &terms[i]);
+    int64_t rest = fold->length % STRIDE, whole = fold->length - rest;
+    for (int64_t at = 0; at < whole; at += STRIDE, sums += WAYS)
+        take_terms(sums, kind, from, term_count, at, STRIDE, prefetch);
+    if (rest)
+        take_terms(sums, kind, from, term_count, whole, rest, prefetch);
+}
+
+/* Keeps the sums of a short row in memory, so that its terms are read in order, two at a time. */
 INLINE void along_short_row(const el_fold *fold, form kind, const el_offsets *output,
                             el_prefetch *prefetch) {
     product_sum sums[EL_SHORT_ROW_BYTES / sizeof(vec)];
-    int64_t rest = fold->length % STRIDE, whole = fold->length - rest;
     for (int64_t at = 0; at < fold->length; at += STRIDE)
         clear(&sums[at / LANES], kind);
-    for (int64_t term = 0; term < fold->term_count; term++) {
-        rows from = rows_of(fold, kind, output, &fold->terms[term]);
-        for (uint64_t at = 0; at < (uint64_t)whole; at += STRIDE) {
-            el_prefetch_tick(prefetch);
-            take_stride(&sums[at / LANES], kind, from, (int64_t)at);
-        }
-        if (rest) {
-            el_prefetch_tick(prefetch);
-            take_rest(&sums[whole / LANES], kind, from, whole, rest);
-        }
-    }
+    const el_offsets *term = fold->terms, *end = term + fold->term_count;
+    for (; end - term >= 2; term += 2)
+        sweep_terms(sums, fold, kind, output, term, 2, prefetch);
+    if (term < end)
+        sweep_terms(sums, fold, kind, output, term, 1, prefetch);
     updater update = updater_of(&fold->update);
     for (int64_t at = 0; at < fold->length; at += LANES)
         store(fold, kind, &update, fold->data[EL_OUT] + (output->slot[EL_OUT] + at * ELEMENT_BYTES),
