@@ -4,10 +4,13 @@
 
 #include <einloom/cache.h>
 #include <einloom/einsum.h>
+#include <einloom/layout.h>
 #include <einloom/plan.h>
 #include <einloom/primitives.h>
+#include <einloom/progress.h>
 #include <einloom/runtime.h>
 #include <einloom/status.h>
 #include <einloom/tensor.h>
+#include <einloom/tree.h>
 
 #endif

@@ -2,9 +2,8 @@
 #ifndef EINLOOM_EINSUM_H
 #define EINLOOM_EINSUM_H
 
-#include <einloom/runtime.h>
-#include <einloom/tensor.h>
-#include <stdbool.h>
+#include <einloom/layout.h>
+#include <einloom/progress.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -26,6 +25,14 @@ typedef enum einloom_optimize {
     EINLOOM_OPTIMIZE_GREEDY = 2,
     EINLOOM_OPTIMIZE_OPTIMAL = 3
 } einloom_optimize;
+
+/* What that search minimises. */
+typedef enum einloom_minimize {
+    EINLOOM_MINIMIZE_DEFAULT = 0, /* TIME, but FLOPS under EINLOOM_OPTIMIZE_OPTIMAL, as in NumPy */
+    EINLOOM_MINIMIZE_TIME = 1,    /* as predicted from arithmetic and memory traffic */
+    EINLOOM_MINIMIZE_FLOPS = 2,
+    EINLOOM_MINIMIZE_SIZE = 3 /* of the largest intermediate */
+} einloom_minimize;
 
 /* The memory order of a result that the library allocates. */
 typedef enum einloom_order {
@@ -62,9 +69,28 @@ typedef struct einloom_options {
     /* A given order. Each step removes the operands at its positions and appends their product. */
     const einloom_list *path;
     int64_t path_length;
-    int64_t memory_limit;   /* on the workspace, in bytes; 0: none */
+    /* In bytes, on all but the operands and the result. Labels are sliced to keep to it. 0: half of
+     * the runtime's total memory, with slicing of up to 100 times the work. */
+    int64_t memory_limit;
     double patient_seconds; /* patient timing's budget per step; 0: the default */
+    einloom_minimize minimize;
+    double seconds; /* for the order search; 0: in proportion to the work, and reproducible */
+    uint64_t seed;
+    einloom_progress progress; /* of the search */
+    /* Labels to slice whatever the limit, the slowest first: integers, or the code points of those
+     * in the subscripts. -k is the kth axis from the end of an ellipsis. */
+    einloom_list sliced;
+    einloom_list constants;          /* positions of the operands that a plan keeps */
+    einloom_layout_context *layouts; /* NULL: the runtime's */
+    /* Keeps every intermediate near 1. The result is then a mantissa, and each run needs an
+     * exponent to write to and a beta of 0. */
+    bool rescale;
 } einloom_options;
+
+/* From `start` to below `stop`, by `step`, where 0 stands for 1. */
+typedef struct einloom_range {
+    int64_t start, stop, step;
+} einloom_range;
 
 /* What may change from one run to the next. All zero means the defaults. */
 typedef struct einloom_run_options {
@@ -73,6 +99,10 @@ typedef struct einloom_run_options {
     einloom_tensor *addend; /* C, with the result's shape and type; NULL: the result itself */
     void *workspace;        /* of any alignment; NULL: borrow from the runtime's pool */
     int64_t workspace_bytes;
+    /* The slices to sum, so that runs over disjoint ranges add up to the whole; NULL: all. */
+    const einloom_range *slices;
+    int64_t *exponent; /* receives e, where the value is the result times 2^e; 0 unless rescaled */
+    einloom_progress progress;
 } einloom_run_options;
 
 EINLOOM_API einloom_status einloom_einsum_sized(const char *subscripts, int operand_count,

@@ -18,8 +18,9 @@ EINLOOM_API einloom_status einloom_plan_create_sized(const char *subscripts, int
                                                      const einloom_options *options,
                                                      size_t options_size, einloom_plan **plan);
 
-/* Takes only the layouts of the tensors, so they may be views of NULL. With no `result`, the plan
- * writes a C-ordered one. */
+/* Takes only the layouts of the tensors, so they may be views of NULL; but constants are copied,
+ * and contracted with each other where the order allows. With no `result`, the plan writes a
+ * C-ordered one. */
 static inline einloom_status einloom_plan_create(const char *subscripts, int operand_count,
                                                  einloom_tensor *const *operands,
                                                  const einloom_tensor *result,
@@ -34,7 +35,7 @@ EINLOOM_API einloom_status einloom_plan_run_sized(const einloom_plan *plan, int 
                                                   einloom_tensor **result,
                                                   const einloom_run_options *run, size_t run_size);
 
-/* `result` is as in einloom_einsum. Given a result, and a workspace or a warm pool, a run
+/* `operands` are those that aren't constant. `result` is as in einloom_einsum. Given a result, and a workspace or a warm pool, a run
  * allocates nothing unless the result overlaps an operand. */
 static inline einloom_status einloom_plan_run(const einloom_plan *plan, int operand_count,
                                               einloom_tensor *const *operands,
@@ -42,6 +43,15 @@ static inline einloom_status einloom_plan_run(const einloom_plan *plan, int oper
                                               const einloom_run_options *run) {
     return einloom_plan_run_sized(plan, operand_count, operands, result, run, sizeof *run);
 }
+
+/* Makes a plan that differs only in the value of one constant, with no search and no planning.
+ * `position` is among all the operands, and `value` has that one's shape and type, in any strides. */
+EINLOOM_API einloom_status einloom_plan_with_constant(const einloom_plan *plan, int position,
+                                                      einloom_tensor *value, einloom_plan **result);
+
+/* A view of the plan's copy of a constant, or NULL if that operand is none. It lives as long as the
+ * plan and must not be written. Where a label is repeated, only the diagonal has its values. */
+EINLOOM_API einloom_tensor *einloom_plan_constant(const einloom_plan *plan, int position);
 
 /* Both are thread-safe and accept NULL. Retaining returns its argument. */
 EINLOOM_API einloom_plan *einloom_plan_retain(einloom_plan *plan);
@@ -54,9 +64,19 @@ EINLOOM_API double einloom_plan_flops(const einloom_plan *plan);
  */
 EINLOOM_API const einloom_list *einloom_plan_path(const einloom_plan *plan, int64_t *length);
 
+/* The sliced labels, as in einloom_options: the given ones, and then those that the limit needed.
+ * Slices are numbered as the elements of a C-ordered tensor with those labels. */
+EINLOOM_API einloom_list einloom_plan_sliced(const einloom_plan *plan);
+EINLOOM_API int64_t einloom_plan_slice_count(const einloom_plan *plan);
+/* The multiply-adds of all slices, over those of the order before it was sliced. */
+EINLOOM_API double einloom_plan_slicing_overhead(const einloom_plan *plan);
+
 /* Describes each step: expression, algorithm, kernel, flops, bytes, workspace and predicted time.
  * Like snprintf, it writes at most `capacity` bytes and returns the length of the whole text. */
 EINLOOM_API int64_t einloom_plan_explain(const einloom_plan *plan, char *text, int64_t capacity);
+
+/* Likewise, an SVG picture of the tree, with each step's cost and size. */
+EINLOOM_API int64_t einloom_plan_svg(const einloom_plan *plan, char *text, int64_t capacity);
 
 #ifdef __cplusplus
 }

@@ -1,5 +1,5 @@
 /* How calls report failure. The library never aborts, exits or prints, and a call that fails
- * leaves its outputs untouched. */
+ * leaves its outputs untouched. Only a cancelled run may have begun to write its result. */
 #ifndef EINLOOM_STATUS_H
 #define EINLOOM_STATUS_H
 
@@ -22,7 +22,8 @@ typedef enum einloom_status {
     EINLOOM_ERROR_UNAVAILABLE = 7,   /* a runtime that can't start here */
     EINLOOM_ERROR_STATE = 8,         /* calls made in the wrong order */
     EINLOOM_ERROR_IO = 9,            /* a file that can't be read or written */
-    EINLOOM_ERROR_FORMAT = 10        /* a file whose content is damaged or too new */
+    EINLOOM_ERROR_FORMAT = 10,       /* a file whose content is damaged or too new */
+    EINLOOM_ERROR_CANCELLED = 11 /* by a progress callback */
 } einloom_status;
 
 /* "MAJOR.MINOR.PATCH". */

@@ -18,6 +18,7 @@ from ._core import (
     set_default_runtime,
 )
 from ._errors import (
+    CancelledError,
     Error,
     FileError,
     FormatError,
@@ -26,27 +27,35 @@ from ._errors import (
     StateError,
     UnavailableError,
 )
+from ._layouts import LayoutContext, LayoutPlan, convert_layout
 from ._numpy_like import tensordot, transpose
 from ._primitives import elementwise, permute, reduce
+from ._tree import Tree, find_path
 
 __all__ = [
     "CacheInfo",
+    "CancelledError",
     "Error",
     "FileError",
     "FormatError",
+    "LayoutContext",
+    "LayoutPlan",
     "LimitError",
     "OutOfMemoryError",
     "Plan",
     "Runtime",
     "StateError",
+    "Tree",
     "UnavailableError",
     "__version__",
     "available_runtimes",
     "cache_info",
     "clear_tuning",
+    "convert_layout",
     "current_runtime",
     "einsum",
     "elementwise",
+    "find_path",
     "load_tuning",
     "permute",
     "plan",

@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from types import EllipsisType
 from typing import Any, SupportsIndex, TypeAlias, final
@@ -6,11 +6,13 @@ from typing import Any, SupportsIndex, TypeAlias, final
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from ._layouts import Layout, LayoutContext
 from ._staging import Staging
 
 _Labels: TypeAlias = Iterable[SupportsIndex | EllipsisType]
 _Optimize: TypeAlias = bool | str | tuple[str, float] | Sequence[str | Sequence[SupportsIndex]]
 _Path: TypeAlias = str | bytes | PathLike[str] | PathLike[bytes]
+_Progress: TypeAlias = Callable[[str, float], bool | None] | bool | None
 _Common: TypeAlias = tuple[Staging, complex, complex, Runtime | None]
 
 __version__: str
@@ -23,6 +25,8 @@ class Runtime:
     def threads(self) -> int: ...
     @property
     def isa(self) -> str: ...
+    @property
+    def layouts(self) -> LayoutContext: ...
     def __enter__(self) -> Runtime: ...
     def __exit__(self, *exception: object) -> None: ...
 
@@ -44,6 +48,13 @@ def einsum(
     conj: Iterable[SupportsIndex] = (),
     algo: str = "default",
     memory_limit: float | None = None,
+    sliced: Iterable[str | SupportsIndex] = (),
+    rescale: bool = False,
+    minimize: str | None = None,
+    seconds: float | None = None,
+    seed: int = 0,
+    layouts: LayoutContext | None = None,
+    progress: _Progress = None,
     runtime: Runtime | None = None,
 ) -> Any: ...
 
@@ -55,13 +66,24 @@ class Plan:
     def flops(self) -> float: ...
     @property
     def path(self) -> list[tuple[int, ...]]: ...
+    @property
+    def sliced(self) -> tuple[str | int, ...]: ...
+    @property
+    def slice_count(self) -> int: ...
+    @property
+    def slicing_overhead(self) -> float: ...
     def explain(self) -> str: ...
+    def svg(self) -> str: ...
+    def _repr_svg_(self) -> str: ...
+    def with_constant(self, position: int, value: ArrayLike, /) -> Plan: ...
     def __call__(
         self,
-        *operands: ArrayLike,
+        *operands: ArrayLike | None,
         out: NDArray[Any] | None = None,
         alpha: complex = 1,
         beta: complex = 0,
+        slices: range | None = None,
+        progress: _Progress = None,
     ) -> Any: ...
 
 def plan(
@@ -75,8 +97,33 @@ def plan(
     conj: Iterable[SupportsIndex] = (),
     algo: str = "default",
     memory_limit: float | None = None,
+    constants: Iterable[SupportsIndex] = (),
+    sliced: Iterable[str | SupportsIndex] = (),
+    rescale: bool = False,
+    minimize: str | None = None,
+    seconds: float | None = None,
+    seed: int = 0,
+    layouts: LayoutContext | None = None,
+    progress: _Progress = None,
     runtime: Runtime | None = None,
 ) -> Plan: ...
+def find_tree(
+    inputs: list[list[int]], output: list[int], extents: list[int], dtype: np.dtype[Any], /, **options: object
+) -> tuple[list[tuple[int, ...]], tuple[int, ...], float, float, float]: ...
+def layouts_create() -> object: ...
+def layouts_add_hint(context: object, operation: str, layout: Layout, priority: float, tensor_id: int | None, /) -> None: ...
+def layouts_clear_hints(context: object, /) -> None: ...
+def layouts_switch(context: object, on: bool = ..., /) -> bool: ...
+def layouts_set(context: object, tensor_id: int, layout: Layout, /) -> None: ...
+def layouts_best(context: object, tensor_id: int | None, operation: str, device: str, /) -> Layout: ...
+def layouts_plan(
+    context: object,
+    tensor: tuple[int, Sequence[int], np.dtype[Any], Layout],
+    steps: tuple[tuple[str, ...], tuple[float, ...] | None],
+    runtime: Runtime | None,
+    /,
+) -> tuple[list[Layout], float]: ...
+def layout_permutation(source: Layout, target: Layout, rank: int, /) -> tuple[int, ...]: ...
 def permute(common: _Common, axes: Sequence[int], /) -> Any: ...
 def reduce(common: _Common, subscripts: str, op: str, /) -> Any: ...
 def elementwise(

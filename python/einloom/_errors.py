@@ -34,3 +34,7 @@ class FileError(Error, OSError):
 
 class FormatError(Error, ValueError):
     """A file's content is damaged, or too new."""
+
+
+class CancelledError(Error):
+    """A progress function returned False."""

@@ -78,7 +78,7 @@ class Staging:
         result: DType,
         reads_out: bool,
     ) -> None:
-        self._first = operands[0]
+        self._operands = operands
         self._out = out
         self.result = result
         work = work_type(result)
@@ -98,12 +98,17 @@ class Staging:
         return value if value.ndim else value[()]
 
     def _new_result(self, computed: Array) -> Array:
-        read = self.prepared[0][0]
-        if read is self._first or not np.may_share_memory(computed, read):
-            return computed.astype(self.result, copy=False)
-        if native(self._first.dtype) == self.result:
-            return _same_view(computed, read, self._first)
-        return computed.astype(self.result, order="F" if read.flags.fnc else "C")
+        for first, read in zip(self._operands[:1], self.prepared[0], strict=False):
+            if read is first or not np.may_share_memory(computed, read):
+                break
+            if native(first.dtype) == self.result:
+                return _same_view(computed, read, first)
+            return computed.astype(self.result, order="F" if read.flags.fnc else "C")
+        return computed.astype(self.result, copy=False)
+
+    def check_mantissa(self) -> None:
+        if self.result.kind in "biu":
+            raise TypeError(f"rescaling needs a floating-point type, not {self.result}")
 
 
 def reads_out(out: Array | None, beta: object, result: DType, casting: Casting) -> bool:
@@ -113,21 +118,25 @@ def reads_out(out: Array | None, beta: object, result: DType, casting: Casting) 
     return True
 
 
+def _check_planned(position: int, array: Array, planned: DType) -> None:
+    if native(array.dtype) != native(planned):
+        raise TypeError(
+            f"operand {position} has type {array.dtype}, but the plan was made for {planned}"
+        )
+
+
 def stage(
     operands: Sequence[object],
     out: Array | None,
     dtype: DTypeLike | None,
     casting: object,
     beta: object,
-    expected: Sequence[DType] | None = None,
+    expected: Sequence[tuple[int, DType]] | None = None,
 ) -> Staging:
-    """Prepare a call. `expected` has the types that a plan was made for."""
+    """Prepare a call. `expected` has the positions and types that a plan was made for."""
     arrays = [as_array(operand) for operand in operands]
-    for position, (array, planned) in enumerate(zip(arrays, expected or (), strict=False)):
-        if native(array.dtype) != native(planned):
-            raise TypeError(
-                f"operand {position} has type {array.dtype}, but the plan was made for {planned}"
-            )
+    for array, (position, planned) in zip(arrays, expected or (), strict=False):
+        _check_planned(position, array, planned)
     rule = read_casting(casting)
     result = result_type([array.dtype for array in arrays], out_type(out), dtype, rule)
     keep = reads_out(out, beta, result, rule)
@@ -138,16 +147,23 @@ class Signature(NamedTuple):
     """The types of a plan. The extension reads the fields in this order."""
 
     operands: tuple[DType, ...]
+    variables: tuple[tuple[int, DType], ...]
     result: DType
     casting: Casting
     work: DType
     direct: bool
 
+    def read(self, position: int, value: object) -> Array:
+        """A new value for a constant, as the library reads it."""
+        array = as_array(value)
+        _check_planned(position, array, self.operands[position])
+        return convert(array, self.result)
 
-Layout: TypeAlias = Array | tuple[Sequence[int], DType]
+
+Described: TypeAlias = Array | tuple[Sequence[int], DType]
 
 
-def _shape_or_array(operand: Any, dtype: DTypeLike | None) -> Layout:
+def _shape_or_array(operand: Any, dtype: DTypeLike | None) -> Described:
     """Integers are a shape in a tuple, and in a list too if `dtype` is given."""
     holds_shape = isinstance(operand, tuple) or (isinstance(operand, list) and dtype is not None)
     if holds_shape and all(isinstance(extent, int | np.integer) for extent in operand):
@@ -155,21 +171,32 @@ def _shape_or_array(operand: Any, dtype: DTypeLike | None) -> Layout:
     return as_array(operand)
 
 
-def _as_read(layout: Layout, read: DType) -> Layout:
+def _as_read(layout: Described, read: DType) -> Described:
     if isinstance(layout, tuple):
         return layout[0], read
     return layout if is_readable(layout) and layout.dtype == read else (layout.shape, read)
 
 
 def describe(
-    operands: Sequence[object], dtype: DTypeLike | None, casting: object
-) -> tuple[Signature, list[Layout]]:
-    """A plan's types, and its operands as the library will get them. No value is converted."""
-    layouts = [_shape_or_array(operand, dtype) for operand in operands]
+    operands: Sequence[object], constants: Sequence[int], dtype: DTypeLike | None, casting: object
+) -> tuple[Signature, list[Described]]:
+    """A plan's types, and its operands as the library will get them. Only constants are converted."""
+    kept = set(constants)
+    layouts = [
+        as_array(operand)
+        if position in kept and not isinstance(operand, tuple)
+        else _shape_or_array(operand, dtype)
+        for position, operand in enumerate(operands)
+    ]
     types = tuple(one[1] if isinstance(one, tuple) else one.dtype for one in layouts)
     rule = read_casting(casting)
     result = result_type(types, None, dtype, rule)
     read = tuple(read_type(one, result) for one in types)
     direct = read == types and is_readable(result)
-    signature = Signature(types, result, rule, work_type(result), direct)
-    return signature, list(map(_as_read, layouts, read))
+    variables = tuple(pair for pair in enumerate(types) if pair[0] not in kept)
+    return Signature(types, variables, result, rule, work_type(result), direct), [
+        convert(layout, result)
+        if position in kept and not isinstance(layout, tuple)
+        else _as_read(layout, read[position])
+        for position, layout in enumerate(layouts)
+    ]

@@ -9,7 +9,8 @@ static const char *const keyword_names[EL_PY_KEYWORD_COUNT] = {
     [EL_PY_DTYPE] = "dtype",       [EL_PY_CASTING] = "casting",
     [EL_PY_OPTIMIZE] = "optimize", [EL_PY_CONJ] = "conj",
     [EL_PY_ALGO] = "algo",         [EL_PY_MEMORY_LIMIT] = "memory_limit",
-    [EL_PY_RUNTIME] = "runtime",
+    [EL_PY_RUNTIME] = "runtime", [EL_PY_SLICES] = "slices", [EL_PY_SLICED] = "sliced", [EL_PY_CONSTANTS] = "constants",
+[EL_PY_RESCALE] = "rescale", [EL_PY_MINIMIZE] = "minimize", [EL_PY_SECONDS] = "seconds", [EL_PY_SEED] = "seed", [EL_PY_LAYOUTS] = "layouts", [EL_PY_PROGRESS] = "progress",
 };
 
 static PyObject *interned_keywords[EL_PY_KEYWORD_COUNT];
@@ -70,7 +71,7 @@ static const char *skip_spaces(const char *text) {
 
 static bool spells(const char *text, const char *name) {
     for (text = skip_spaces(text); *name; text++, name++)
-        if (Py_TOLOWER(*text) != Py_TOLOWER(*name))
+        if (Py_TOLOWER(*text) != Py_TOLOWER(*name) && !(*name == '_' && (*text == ' ' || *text == '-')))
             return false;
     return !*skip_spaces(text);
 }
@@ -106,7 +107,7 @@ PyObject *el_py_read_sequence(PyObject *sequence, const char *what) {
 }
 
 /* Booleans are refused, since conj=(True, False) would otherwise name both operands. */
-static bool read_index(PyObject *item, const char *what, int64_t *value) {
+bool el_py_read_index(PyObject *item, const char *what, int64_t *value) {
     if (!PyIndex_Check(item) || PyBool_Check(item))
         return el_py_fail(PyExc_TypeError, "%s must hold integers, not %R", what, item);
     *value = PyNumber_AsSsize_t(item, PyExc_ValueError);
@@ -128,7 +129,7 @@ static bool read_list(PyObject *sequence, const char *what, bool allow_ellipsis,
         if (allow_ellipsis && item == Py_Ellipsis)
             values[i] = EINLOOM_ELLIPSIS;
         else
-            ok = read_index(item, what, &values[i]);
+            ok = el_py_read_index(item, what, &values[i]);
     }
     Py_DECREF(items);
     *list = (einloom_list){count, values};
@@ -169,4 +170,16 @@ PyObject *el_py_integer_tuple(const int64_t *values, int64_t count) {
             Py_CLEAR(tuple);
     }
     return tuple;
+}
+
+PyObject *el_py_path_list(const einloom_list *steps, int64_t length) {
+    PyObject *path = PyList_New(length);
+    for (int64_t i = 0; path && i < length; i++) {
+        PyObject *step = el_py_integer_tuple(steps[i].values, steps[i].count);
+        if (step)
+            PyList_SET_ITEM(path, i, step);
+        else
+            Py_CLEAR(path);
+    }
+    return path;
 }

@@ -16,12 +16,22 @@ typedef enum {
     EL_PY_ALGO,
     EL_PY_MEMORY_LIMIT,
     EL_PY_RUNTIME,
+    EL_PY_SLICES,
+    EL_PY_SLICED,
+    EL_PY_CONSTANTS,
+    EL_PY_RESCALE,
+    EL_PY_MINIMIZE,
+    EL_PY_SECONDS,
+    EL_PY_SEED,
+    EL_PY_LAYOUTS,
+    EL_PY_PROGRESS,
     EL_PY_KEYWORD_COUNT
 } el_py_keyword;
 
 enum {
     EL_PY_ALL_KEYWORDS = (1 << EL_PY_KEYWORD_COUNT) - 1,
-    EL_PY_RUN_KEYWORDS = 1 << EL_PY_OUT | 1 << EL_PY_ALPHA | 1 << EL_PY_BETA
+    EL_PY_RUN_KEYWORDS = 1 << EL_PY_OUT | 1 << EL_PY_ALPHA | 1 << EL_PY_BETA | 1 << EL_PY_SLICES,
+    EL_PY_PLAN_KEYWORDS = 1 << EL_PY_CONSTANTS | 1 << EL_PY_SLICES
 };
 
 /* Borrowed references; NULL where the keyword is absent or None. */
@@ -39,7 +49,7 @@ typedef struct {
     int value;
 } el_py_choice;
 
-/* Ignores letter case and surrounding spaces. Here and below, `what` names the argument. */
+/* Ignores letter case and surrounding spaces, and takes a space or '-' for '_'. Here and below, `what` names the argument. */
 bool el_py_read_choice(PyObject *text, const char *what, const el_py_choice *choices, int *value);
 
 /* The UTF-8 form of a str or bytes, valid while that lives. */
@@ -49,6 +59,7 @@ const char *el_py_read_text(PyObject *text, const char *what);
 PyObject *el_py_read_sequence(PyObject *sequence, const char *what);
 
 /* Reads integers that are 0 or more; labels may also be Ellipsis. */
+bool el_py_read_index(PyObject *item, const char *what, int64_t *value);
 bool el_py_read_indices(PyObject *sequence, const char *what, el_py_arena *arena,
                         einloom_list *list);
 bool el_py_read_labels(PyObject *sequence, const char *what, el_py_arena *arena,
@@ -58,6 +69,7 @@ bool el_py_read_labels(PyObject *sequence, const char *what, el_py_arena *arena,
 bool el_py_read_bytes(PyObject *number, const char *what, int64_t *bytes);
 
 PyObject *el_py_integer_tuple(const int64_t *values, int64_t count);
+PyObject *el_py_path_list(const einloom_list *steps, int64_t length);
 
 static inline PyObject *el_py_or_none(PyObject *object) {
     return object ? object : Py_None;

@@ -37,6 +37,12 @@ static bool steps_by_elements(PyArrayObject *array) {
     return true;
 }
 
+bool el_py_read_element_type(PyArray_Descr *descr, einloom_dtype *dtype) {
+    *dtype = el_py_element_type(descr);
+    return *dtype != EINLOOM_DTYPE_DEFAULT ||
+           el_py_fail(PyExc_TypeError, "the library has no element type %S", descr);
+}
+
 einloom_dtype el_py_readable_type(PyObject *object) {
     PyArrayObject *array = (PyArrayObject *)object;
     if (!PyArray_Check(object))

@@ -7,6 +7,9 @@
 /* EINLOOM_DTYPE_DEFAULT for a type that the library lacks. */
 einloom_dtype el_py_element_type(const PyArray_Descr *descr);
 
+/* Raises for such a type. */
+bool el_py_read_element_type(PyArray_Descr *descr, einloom_dtype *dtype);
+
 /* EINLOOM_DTYPE_DEFAULT for anything but an array that the library can read where it lies. */
 einloom_dtype el_py_readable_type(PyObject *object);
 

@@ -9,6 +9,7 @@ void el_py_call_begin(el_py_call *call) {
     call->staging = NULL;
     call->tensor_count = 0;
     call->result = NULL;
+    call->has_exponent = false;
     el_py_arena_init(&call->arena);
 }
 
@@ -97,8 +98,8 @@ bool el_py_attach(PyThreadState *thread, einloom_status status) {
 static PyObject *result_array(const el_py_call *call) {
     if (call->out)
         return Py_NewRef(call->out);
-    PyArrayObject *first = (PyArrayObject *)call->arrays.items[0];
-    if (einloom_tensor_data(call->result) == PyArray_DATA(first))
+    PyArrayObject *first = call->arrays.count > 0 ? (PyArrayObject *)call->arrays.items[0] : NULL;
+    if (first && einloom_tensor_data(call->result) == PyArray_DATA(first))
         return el_py_wrap_view(call->result, first);
     return el_py_wrap_storage(call->result, call->descr);
 }
@@ -113,6 +114,8 @@ static PyObject *result_value(const el_py_call *call) {
 
 PyObject *el_py_call_end(el_py_call *call, bool ok) {
     PyObject *value = ok ? result_value(call) : NULL;
+    if (value && call->has_exponent)
+        value = Py_BuildValue("(NL)", value, (long long)call->exponent);
     einloom_tensor_release(call->result);
     while (call->tensor_count > 0)
         einloom_tensor_release(call->tensors[--call->tensor_count]);

@@ -21,6 +21,8 @@ typedef struct {
     int tensor_count;
     einloom_tensor *result;
     el_py_scalar alpha, beta;
+    bool has_exponent; /* the value is a pair */
+    int64_t exponent;
     el_py_arena arena;
 } el_py_call;
 

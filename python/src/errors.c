@@ -37,6 +37,8 @@ static PyObject *exception_class(einloom_status status) {
         return el_py_import(own, "FileError");
     case EINLOOM_ERROR_FORMAT:
         return el_py_import(own, "FormatError");
+    case EINLOOM_ERROR_CANCELLED:
+        return el_py_import(own, "CancelledError");
     default:
         return el_py_import(own, "Error");
     }

@@ -1,100 +1,12 @@
-/* einloom.plan and its Plan objects, which never change once made. A call with the planned strides
- * runs the library's plan; other strides go to einloom_einsum, with the same path and options. */
+/* einloom.plan, and the Plan type. */
+#include "plan.h"
+
 #include "arrays.h"
 #include "errors.h"
-#include "request.h"
 
 #include <stddef.h>
 
-typedef struct {
-    PyObject ob_base;
-    vectorcallfunc vectorcall;
-    einloom_plan *handle;
-    el_py_request request;
-    einloom_tensor **layouts; /* of the operands, as the library reads them */
-    int layout_count;
-    double work;
-    PyObject *subscripts; /* keeps request.subscripts alive */
-    PyObject *signature;  /* a _staging.Signature, from which the fields below are borrowed */
-    PyObject *operand_types, *result_type, *casting;
-    PyArray_Descr *work_type;
-    int direct; /* whether the planned types need no conversion */
-} plan_object;
-
 static PyTypeObject plan_type;
-
-static bool can_run_directly(const plan_object *plan, el_py_operands operands, PyObject *out) {
-    for (int i = 0; i < operands.count; i++)
-        if (el_py_readable_type(operands.items[i]) != einloom_tensor_dtype(plan->layouts[i]))
-            return false;
-    return plan->direct && el_py_can_write(out, plan->request.options.dtype);
-}
-
-static PyObject *shape_tuple(const einloom_tensor *tensor) {
-    return el_py_integer_tuple(einloom_tensor_shape(tensor), einloom_tensor_rank(tensor));
-}
-
-static bool refuse_shape(int position, const einloom_tensor *given, const einloom_tensor *planned) {
-    PyObject *shape = shape_tuple(given), *planned_shape = shape_tuple(planned);
-    if (shape && planned_shape)
-        PyErr_Format(PyExc_ValueError, "operand %d has shape %R, but the plan was made for %R",
-                     position, shape, planned_shape);
-    Py_XDECREF(shape);
-    Py_XDECREF(planned_shape);
-    return false;
-}
-
-static bool check_layouts(const plan_object *plan, const el_py_call *call, bool *as_planned) {
-    *as_planned = !call->out || PyArray_IS_C_CONTIGUOUS((PyArrayObject *)call->out);
-    for (int i = 0; i < plan->layout_count; i++) {
-        const einloom_tensor *given = call->tensors[i], *planned = plan->layouts[i];
-        int rank = einloom_tensor_rank(planned);
-        if (einloom_tensor_rank(given) != rank ||
-            !PyArray_CompareLists(einloom_tensor_shape(given), einloom_tensor_shape(planned), rank))
-            return refuse_shape(i, given, planned);
-        *as_planned &= PyArray_CompareLists(einloom_tensor_strides(given),
-                                            einloom_tensor_strides(planned), rank);
-    }
-    return true;
-}
-
-static bool run(const plan_object *plan, el_py_operands operands, el_py_keywords *keywords,
-                el_py_call *call) {
-    PyObject **given = keywords->value;
-    given[EL_PY_DTYPE] = plan->result_type;
-    given[EL_PY_CASTING] = plan->casting;
-    if (can_run_directly(plan, operands, given[EL_PY_OUT]))
-        el_py_call_use(call, operands, given[EL_PY_OUT], plan->work_type);
-    else if (!el_py_call_stage(call, operands, keywords, plan->operand_types))
-        return false;
-    bool as_planned;
-    if (!el_py_call_bind(call, given[EL_PY_ALPHA], given[EL_PY_BETA]) ||
-        !check_layouts(plan, call, &as_planned))
-        return false;
-    if (!as_planned)
-        return el_py_request_run(&plan->request, call);
-    einloom_run_options options = {.alpha = call->alpha.pointer, .beta = call->beta.pointer};
-    PyThreadState *thread = el_py_detach(plan->work);
-    return el_py_attach(thread, einloom_plan_run(plan->handle, call->tensor_count, call->tensors,
-                                                 &call->result, &options));
-}
-
-static PyObject *plan_call(PyObject *self, PyObject *const *arguments, size_t flagged_count,
-                           PyObject *names) {
-    const plan_object *plan = (plan_object *)self;
-    Py_ssize_t count = PyVectorcall_NARGS(flagged_count);
-    el_py_keywords keywords;
-    if (!el_py_read_keywords("a plan's call", EL_PY_RUN_KEYWORDS, names, arguments + count,
-                             &keywords))
-        return NULL;
-    if (count != plan->layout_count)
-        return PyErr_Format(PyExc_ValueError, "the plan was made for %d operands, but got %zd",
-                            plan->layout_count, count);
-    el_py_call call;
-    el_py_call_begin(&call);
-    bool ok = run(plan, (el_py_operands){arguments, (int)count}, &keywords, &call);
-    return el_py_call_end(&call, ok);
-}
 
 /* `layout` is a readable array, or the pair (shape, readable type) for C order. */
 static bool read_layout(PyObject *layout, einloom_tensor **tensor) {
@@ -114,8 +26,8 @@ static bool read_layout(PyObject *layout, einloom_tensor **tensor) {
     return ok;
 }
 
-/* The tensors outlive the arrays that they came from, and their memory is never touched. */
-static bool read_layouts(plan_object *plan, PyObject *layouts) {
+/* The tensors outlive the arrays that they came from, and only planning reads a constant's memory. */
+static bool read_layouts(el_py_plan *plan, PyObject *layouts) {
     int count = plan->request.operands.count;
     plan->layouts = el_py_arena_take(&plan->request.arena, count, sizeof *plan->layouts);
     for (int i = 0; plan->layouts && i < count; i++, plan->layout_count++)
@@ -124,43 +36,69 @@ static bool read_layouts(plan_object *plan, PyObject *layouts) {
     return plan->layouts != NULL;
 }
 
-static bool describe_operands(plan_object *plan, PyObject *const *given) {
+/* Gives a reference to the operands as the library reads them, constants converted. */
+static PyObject *describe_operands(el_py_plan *plan, PyObject *const *given) {
     PyObject *describe = el_py_import("einloom._staging", "describe");
     if (!describe)
-        return false;
+        return NULL;
+    einloom_list constants = plan->request.options.constants;
     PyObject *description = PyObject_CallFunction(
-        describe, "NOO", el_py_operand_tuple(plan->request.operands),
-        el_py_or_none(given[EL_PY_DTYPE]), el_py_or_none(given[EL_PY_CASTING]));
+        describe, "NNOO", el_py_operand_tuple(plan->request.operands),
+        el_py_integer_tuple(constants.values, constants.count), el_py_or_none(given[EL_PY_DTYPE]),
+        el_py_or_none(given[EL_PY_CASTING]));
     Py_DECREF(describe);
     if (!description)
-        return false;
+        return NULL;
     plan->signature = Py_NewRef(PyTuple_GET_ITEM(description, 0));
-    bool ok =
-        PyArg_ParseTuple(plan->signature, "OOOO!p", &plan->operand_types, &plan->result_type,
-                         &plan->casting, &PyArrayDescr_Type, &plan->work_type, &plan->direct) &&
-        read_layouts(plan, PyTuple_GET_ITEM(description, 1));
-    Py_DECREF(description);
-    return ok;
+    PyObject *all_types;
+    if (!PyArg_ParseTuple(plan->signature, "OOOOO!p", &all_types, &plan->variable_types, &plan->result_type,
+                          &plan->casting, &PyArrayDescr_Type, &plan->work_type, &plan->direct) ||
+        !read_layouts(plan, PyTuple_GET_ITEM(description, 1)))
+        Py_CLEAR(description);
+    return description;
 }
 
-static bool build(plan_object *plan) {
+static bool list_variables(el_py_plan *plan) {
+    plan->variables = el_py_arena_take(&plan->request.arena, plan->layout_count, sizeof(int));
+    for (int i = 0; plan->variables && i < plan->layout_count; i++)
+        if (!einloom_plan_constant(plan->handle, i))
+            plan->variables[plan->variable_count++] = i;
+    return plan->variables != NULL;
+}
+
+static bool build(el_py_plan *plan) {
     einloom_options *options = &plan->request.options;
     if (options->order == EINLOOM_ORDER_FORTRAN)
         return el_py_fail(PyExc_ValueError, "a plan's new results are C-ordered; for order 'F', "
                                             "call it with a Fortran-ordered out");
     options->order = EINLOOM_ORDER_C;
     options->dtype = el_py_element_type(plan->work_type);
-    PyThreadState *thread = el_py_detach(
-        plan->layout_count > 2 || options->algo == EINLOOM_ALGO_DEFAULT_PATIENT ? INFINITY : 0);
-    if (!el_py_attach(thread, einloom_plan_create(plan->request.subscripts, plan->layout_count,
-                                                  plan->layouts, NULL, options, &plan->handle)))
+    el_py_watch watch = {.given = plan->request.progress};
+    options->progress = el_py_watch_progress(&watch);
+    bool is_long = plan->layout_count > 2 || options->constants.count > 0 ||
+                   options->algo == EINLOOM_ALGO_DEFAULT_PATIENT;
+    PyThreadState *thread = el_py_detach(is_long ? INFINITY : 0);
+    einloom_status status = einloom_plan_create(plan->request.subscripts, plan->layout_count,
+                                                plan->layouts, NULL, options, &plan->handle);
+    options->progress = (einloom_progress){0};
+    if (!el_py_attach_watched(thread, &watch, status))
         return false;
     options->path = einloom_plan_path(plan->handle, &options->path_length);
+    options->sliced = einloom_plan_sliced(plan->handle);
     /* Flops say nothing about transpositions, diagonals and empty sums. */
     plan->work = plan->layout_count == 1 || einloom_plan_flops(plan->handle) == 0
                      ? el_py_work_bound(plan->layouts, plan->layout_count)
                      : einloom_plan_flops(plan->handle);
-    return true;
+    return list_variables(plan);
+}
+
+static el_py_plan *new_plan(void) {
+    el_py_plan *plan = (el_py_plan *)PyType_GenericAlloc(&plan_type, 0);
+    if (plan) {
+        plan->vectorcall = el_py_plan_call;
+        el_py_request_init(&plan->request);
+    }
+    return plan;
 }
 
 static PyObject *create_plan(PyObject *Py_UNUSED(module), PyObject *const *arguments,
@@ -169,21 +107,48 @@ static PyObject *create_plan(PyObject *Py_UNUSED(module), PyObject *const *argum
     if (!el_py_read_keywords("plan()", EL_PY_ALL_KEYWORDS & ~EL_PY_RUN_KEYWORDS, names,
                              arguments + count, &keywords))
         return NULL;
-    plan_object *plan = (plan_object *)PyType_GenericAlloc(&plan_type, 0);
+    el_py_plan *plan = new_plan();
     if (!plan)
         return NULL;
-    plan->vectorcall = plan_call;
-    if (!el_py_request_read(&plan->request, arguments, count, &keywords) ||
-        !describe_operands(plan, keywords.value) || !build(plan))
+    PyObject *description = el_py_request_read(&plan->request, arguments, count, &keywords)
+                                ? describe_operands(plan, keywords.value)
+                                : NULL;
+    if (!description || !build(plan))
         Py_CLEAR(plan);
     else if (plan->request.subscripts)
         plan->subscripts = Py_NewRef(arguments[0]);
+    Py_XDECREF(description);
     return (PyObject *)plan;
 }
 
+static PyObject *plan_with_constant(PyObject *self, PyObject *arguments) {
+    const el_py_plan *plan = (el_py_plan *)self, *origin = el_py_plan_origin(plan);
+    int position;
+    PyObject *value;
+    if (!PyArg_ParseTuple(arguments, "iO:with_constant", &position, &value))
+        return NULL;
+    if (!einloom_plan_constant(plan->handle, position))
+        return PyErr_Format(PyExc_ValueError, "operand %d is not a constant of the plan", position);
+    PyObject *array = PyObject_CallMethod(origin->signature, "read", "iO", position, value);
+    einloom_tensor *tensor = NULL;
+    el_py_plan *made = array && el_py_view_array(array, &tensor) ? new_plan() : NULL;
+    if (made) {
+        made->origin = (el_py_plan *)Py_NewRef((PyObject *)origin);
+        PyThreadState *thread = el_py_detach(INFINITY);
+        if (!el_py_attach(thread, einloom_plan_with_constant(plan->handle, position, tensor, &made->handle)))
+            Py_CLEAR(made);
+    }
+    einloom_tensor_release(tensor);
+    Py_XDECREF(array);
+    return (PyObject *)made;
+}
+
 static void plan_dealloc(PyObject *self) {
-    plan_object *plan = (plan_object *)self;
+    el_py_plan *plan = (el_py_plan *)self;
     einloom_plan_release(plan->handle);
+    einloom_plan_release(plan->variant.handle);
+    Py_XDECREF(plan->variant.strides);
+    Py_XDECREF(plan->origin);
     for (int i = 0; i < plan->layout_count; i++)
         einloom_tensor_release(plan->layouts[i]);
     el_py_request_free(&plan->request);
@@ -193,18 +158,26 @@ static void plan_dealloc(PyObject *self) {
 }
 
 static const einloom_plan *handle_of(PyObject *self) {
-    return ((plan_object *)self)->handle;
+    return ((el_py_plan *)self)->handle;
 }
 
-static PyObject *plan_explain(PyObject *self, PyObject *Py_UNUSED(nothing)) {
-    int64_t length = einloom_plan_explain(handle_of(self), NULL, 0);
+static PyObject *plan_text(PyObject *self, int64_t (*write)(const einloom_plan *, char *, int64_t)) {
+    int64_t length = write(handle_of(self), NULL, 0);
     char *text = PyMem_Malloc((size_t)length + 1);
     if (!text)
         return PyErr_NoMemory();
-    einloom_plan_explain(handle_of(self), text, length + 1);
-    PyObject *explanation = PyUnicode_DecodeUTF8(text, length, "replace");
+    write(handle_of(self), text, length + 1);
+    PyObject *decoded = PyUnicode_DecodeUTF8(text, length, "replace");
     PyMem_Free(text);
-    return explanation;
+    return decoded;
+}
+
+static PyObject *plan_explain(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return plan_text(self, einloom_plan_explain);
+}
+
+static PyObject *plan_svg(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return plan_text(self, einloom_plan_svg);
 }
 
 static PyObject *plan_workspace_bytes(PyObject *self, void *Py_UNUSED(closure)) {
@@ -218,21 +191,43 @@ static PyObject *plan_flops(PyObject *self, void *Py_UNUSED(closure)) {
 static PyObject *plan_path(PyObject *self, void *Py_UNUSED(closure)) {
     int64_t length;
     const einloom_list *steps = einloom_plan_path(handle_of(self), &length);
-    PyObject *path = PyList_New(length);
-    for (int64_t i = 0; path && i < length; i++) {
-        PyObject *step = el_py_integer_tuple(steps[i].values, steps[i].count);
-        if (step)
-            PyList_SET_ITEM(path, i, step);
+    return el_py_path_list(steps, length);
+}
+
+static PyObject *plan_sliced(PyObject *self, void *Py_UNUSED(closure)) {
+    einloom_list names = einloom_plan_sliced(handle_of(self));
+    bool from_text = el_py_plan_origin((el_py_plan *)self)->subscripts != NULL;
+    PyObject *labels = PyTuple_New(names.count);
+    for (int64_t i = 0; labels && i < names.count; i++) {
+        int64_t name = names.values[i];
+        PyObject *label =
+            from_text && name >= 0 ? PyUnicode_FromOrdinal((int)name) : PyLong_FromLongLong(name);
+        if (label)
+            PyTuple_SET_ITEM(labels, i, label);
         else
-            Py_CLEAR(path);
+            Py_CLEAR(labels);
     }
-    return path;
+    return labels;
+}
+
+static PyObject *plan_slice_count(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyLong_FromLongLong(einloom_plan_slice_count(handle_of(self)));
+}
+
+static PyObject *plan_slicing_overhead(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyFloat_FromDouble(einloom_plan_slicing_overhead(handle_of(self)));
 }
 
 static PyMethodDef methods[] = {
     {"explain", plan_explain, METH_NOARGS,
      "explain($self, /)\n--\n\n"
      "Each step's expression, algorithm, kernel, flops, bytes, workspace and predicted time."},
+    {"svg", plan_svg, METH_NOARGS,
+     "svg($self, /)\n--\n\nA picture of the tree, with each step's cost and size."},
+    {"_repr_svg_", plan_svg, METH_NOARGS, NULL},
+    {"with_constant", plan_with_constant, METH_VARARGS,
+     "with_constant($self, position, value, /)\n--\n\n"
+     "A plan that differs only in one constant's value. Nothing is searched or planned again."},
     {0},
 };
 
@@ -240,6 +235,9 @@ static PyGetSetDef properties[] = {
     {"workspace_bytes", plan_workspace_bytes, NULL, "The scratch memory of one run.", NULL},
     {"flops", plan_flops, NULL, "Real floating-point operations in one run.", NULL},
     {"path", plan_path, NULL, "The order of contraction, in the form that optimize takes.", NULL},
+    {"sliced", plan_sliced, NULL, "The sliced labels, the slowest first.", NULL},
+    {"slice_count", plan_slice_count, NULL, "The product of their extents.", NULL},
+    {"slicing_overhead", plan_slicing_overhead, NULL, "The work, over that with no slicing.", NULL},
     {0},
 };
 
@@ -247,10 +245,10 @@ static PyTypeObject plan_type = {
     .ob_base = {PyObject_HEAD_INIT(NULL) 0},
     .tp_name = "einloom.Plan",
     .tp_doc = "An expression worked out by einloom.plan(), which any number of threads may call:\n"
-              "plan(*operands, out=None, alpha=1, beta=0).",
-    .tp_basicsize = sizeof(plan_object),
+              "plan(*operands, out=None, alpha=1, beta=0, slices=None, progress=None).",
+    .tp_basicsize = sizeof(el_py_plan),
     .tp_dealloc = plan_dealloc,
-    .tp_vectorcall_offset = offsetof(plan_object, vectorcall),
+    .tp_vectorcall_offset = offsetof(el_py_plan, vectorcall),
     .tp_call = PyVectorcall_Call,
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL,
     .tp_methods = methods,
@@ -260,10 +258,11 @@ static PyTypeObject plan_type = {
 static PyMethodDef functions[] = {
     {"plan", EL_PY_FUNCTION(create_plan), METH_FASTCALL | METH_KEYWORDS,
      "plan(subscripts, /, *operands, dtype=None, order='C', casting='safe', optimize=True, "
-     "conj=(), algo='default', memory_limit=None, runtime=None)\n"
+     "conj=(), algo='default', memory_limit=None, constants=(), sliced=(), rescale=False, minimize=None, seconds=None, seed=0, layouts=None, progress=None, runtime=None)\n"
      "--\n\n"
      "Work out an einsum once, to run it many times on operands of the same shapes and types.\n\n"
-     "An operand is an array, whose values aren't read, or a shape, whose type is dtype."},
+     "An operand is an array, whose values aren't read, or a shape, whose type is dtype.\n"
+     "Those at the positions in constants are copied, and a call leaves them out."},
     {0},
 };
 

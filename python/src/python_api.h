@@ -26,8 +26,10 @@ bool el_py_init_arguments(PyObject *module);
 bool el_py_init_arrays(PyObject *module);
 bool el_py_init_cache(PyObject *module);
 bool el_py_init_einsum(PyObject *module);
+bool el_py_init_layouts(PyObject *module);
 bool el_py_init_plan(PyObject *module);
 bool el_py_init_primitives(PyObject *module);
 bool el_py_init_runtime(PyObject *module);
+bool el_py_init_tree(PyObject *module);
 
 #endif

@@ -2,6 +2,7 @@
 #include "request.h"
 
 #include "errors.h"
+#include "layouts.h"
 #include "runtime.h"
 
 static const el_py_choice orders[] = {
@@ -21,6 +22,13 @@ static const el_py_choice algorithms[] = {
 static const el_py_choice searches[] = {
     {"greedy", EINLOOM_OPTIMIZE_GREEDY},
     {"optimal", EINLOOM_OPTIMIZE_OPTIMAL},
+    {0},
+};
+
+static const el_py_choice goals[] = {
+    {"time", EINLOOM_MINIMIZE_TIME},
+    {"flops", EINLOOM_MINIMIZE_FLOPS},
+    {"size", EINLOOM_MINIMIZE_SIZE},
     {0},
 };
 
@@ -114,7 +122,69 @@ static bool read_memory_limit(PyObject *limit, int64_t *bytes) {
     return true;
 }
 
-static bool read_options(el_py_request *request, PyObject *const *given) {
+/* To the library 0 seconds means no deadline. */
+static bool read_search_options(einloom_options *options, PyObject *const *given) {
+    int goal = EINLOOM_MINIMIZE_DEFAULT;
+    if (given[EL_PY_MINIMIZE] && !el_py_read_choice(given[EL_PY_MINIMIZE], "minimize", goals, &goal))
+        return false;
+    options->minimize = goal;
+    if (given[EL_PY_SECONDS]) {
+        double seconds = PyFloat_AsDouble(given[EL_PY_SECONDS]);
+        if (PyErr_Occurred())
+            return el_py_fail(PyExc_TypeError, "seconds must be a number");
+        options->seconds = seconds == 0 ? 1e-9 : seconds;
+    }
+    if (!given[EL_PY_SEED])
+        return true;
+    if (!PyIndex_Check(given[EL_PY_SEED]))
+        return el_py_fail(PyExc_TypeError, "seed must be an integer, not %R", given[EL_PY_SEED]);
+    options->seed = PyLong_AsUnsignedLongLongMask(given[EL_PY_SEED]);
+    return !PyErr_Occurred();
+}
+
+/* A negative integer is an axis of the ellipsis, in either notation. */
+static bool read_sliced_label(const el_py_request *request, PyObject *label, int64_t *name) {
+    if (request->subscripts && PyUnicode_Check(label) && PyUnicode_GET_LENGTH(label) == 1) {
+        *name = PyUnicode_READ_CHAR(label, 0);
+        return true;
+    }
+    bool is_integer = PyIndex_Check(label) && !PyBool_Check(label);
+    *name = is_integer ? PyNumber_AsSsize_t(label, PyExc_ValueError) : 0;
+    if (!is_integer || (request->subscripts && *name >= 0))
+        return el_py_fail(PyExc_TypeError, "sliced must hold the expression's %s, not %R",
+                          request->subscripts ? "letters" : "integer labels", label);
+    return !PyErr_Occurred();
+}
+
+static bool read_sliced(el_py_request *request, PyObject *labels) {
+    PyObject *items = el_py_read_sequence(labels, "sliced");
+    if (!items)
+        return false;
+    Py_ssize_t count = PyTuple_GET_SIZE(items);
+    int64_t *names = el_py_arena_take(&request->arena, count, sizeof *names);
+    bool ok = names != NULL;
+    for (Py_ssize_t i = 0; ok && i < count; i++)
+        ok = read_sliced_label(request, PyTuple_GET_ITEM(items, i), &names[i]);
+    Py_DECREF(items);
+    request->options.sliced = (einloom_list){count, names};
+    return ok;
+}
+
+static bool read_network_options(el_py_request *request, PyObject *const *given) {
+    einloom_options *options = &request->options;
+    int rescale = given[EL_PY_RESCALE] ? PyObject_IsTrue(given[EL_PY_RESCALE]) : 0;
+    options->rescale = rescale > 0;
+    request->progress = Py_XNewRef(given[EL_PY_PROGRESS]);
+    return rescale >= 0 && el_py_check_progress(request->progress) &&
+           read_search_options(options, given) &&
+           (!given[EL_PY_SLICED] || read_sliced(request, given[EL_PY_SLICED])) &&
+           (!given[EL_PY_CONSTANTS] || el_py_read_indices(given[EL_PY_CONSTANTS], "constants",
+                                                          &request->arena, &options->constants)) &&
+           (!given[EL_PY_LAYOUTS] || el_py_read_layouts(given[EL_PY_LAYOUTS], &options->layouts));
+}
+
+bool el_py_request_read_options(el_py_request *request, const el_py_keywords *keywords) {
+    PyObject *const *given = keywords->value;
     einloom_options *options = &request->options;
     int order = EINLOOM_ORDER_KEEP;
     if (given[EL_PY_ORDER] && !el_py_read_choice(given[EL_PY_ORDER], "order", orders, &order))
@@ -131,29 +201,61 @@ static bool read_options(el_py_request *request, PyObject *const *given) {
     if (given[EL_PY_MEMORY_LIMIT] &&
         !read_memory_limit(given[EL_PY_MEMORY_LIMIT], &options->memory_limit))
         return false;
-    return el_py_select_runtime(given[EL_PY_RUNTIME], &request->runtime, &options->runtime);
+    return read_network_options(request, given) && el_py_select_runtime(given[EL_PY_RUNTIME], &request->runtime, &options->runtime);
+}
+
+void el_py_request_init(el_py_request *request) {
+    /* Copying zeros compiles to vector moves, where clearing may become a slow string instruction. */
+    static const einloom_options defaults;
+    request->subscripts = NULL;
+    request->options = defaults;
+    request->runtime = request->progress = NULL;
+    el_py_arena_init(&request->arena);
 }
 
 bool el_py_request_read(el_py_request *request, PyObject *const *arguments, Py_ssize_t count,
                         const el_py_keywords *keywords) {
-    request->subscripts = NULL;
-    request->options = (einloom_options){0};
-    request->runtime = NULL;
-    el_py_arena_init(&request->arena);
-    return read_expression(request, arguments, count) && read_options(request, keywords->value);
+    return read_expression(request, arguments, count) &&
+           el_py_request_read_options(request, keywords);
 }
 
 void el_py_request_free(el_py_request *request) {
     Py_XDECREF(request->runtime);
+    Py_XDECREF(request->progress);
+    einloom_layout_context_release(request->options.layouts);
     el_py_arena_free(&request->arena);
 }
 
-bool el_py_request_run(const el_py_request *request, el_py_call *call) {
-    einloom_run_options run = {.alpha = call->alpha.pointer, .beta = call->beta.pointer};
-    PyThreadState *thread = el_py_detach(request->options.algo == EINLOOM_ALGO_DEFAULT_PATIENT
-                                             ? INFINITY
-                                             : el_py_work_bound(call->tensors, call->tensor_count));
-    return el_py_attach(thread,
-                        einloom_einsum(request->subscripts, call->tensor_count, call->tensors,
-                                       &call->result, &request->options, &run));
+bool el_py_run_options(const el_py_request *request, el_py_call *call, el_py_watch *watch,
+                       einloom_run_options *options) {
+    call->has_exponent = request->options.rescale;
+    *options = (einloom_run_options){.alpha = call->alpha.pointer,
+                                     .beta = call->beta.pointer,
+                                     .exponent = call->has_exponent ? &call->exponent : NULL,
+                                     .progress = el_py_watch_progress(watch)};
+    if (!call->has_exponent || !call->staging)
+        return true;
+    PyObject *checked = PyObject_CallMethod(call->staging, "check_mantissa", NULL);
+    Py_XDECREF(checked);
+    return checked != NULL;
+}
+
+bool el_py_attach_watched(PyThreadState *thread, el_py_watch *watch, einloom_status status) {
+    el_py_attach(thread, EINLOOM_OK);
+    return el_py_watch_end(watch, status);
+}
+
+bool el_py_request_run(el_py_request *request, el_py_call *call) {
+    el_py_watch watch = {.given = request->progress};
+    einloom_run_options run;
+    if (!el_py_run_options(request, call, &watch, &run))
+        return false;
+    request->options.progress = run.progress;
+    bool is_long = request->options.algo == EINLOOM_ALGO_DEFAULT_PATIENT || request->options.seconds > 0;
+    PyThreadState *thread =
+        el_py_detach(is_long ? INFINITY : el_py_work_bound(call->tensors, call->tensor_count));
+    einloom_status status = einloom_einsum(request->subscripts, call->tensor_count, call->tensors,
+                                           &call->result, &request->options, &run);
+    request->options.progress = (einloom_progress){0};
+    return el_py_attach_watched(thread, &watch, status);
 }

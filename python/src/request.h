@@ -3,6 +3,7 @@
 #define EL_PY_REQUEST_H
 
 #include "call.h"
+#include "progress.h"
 
 /* `subscripts` and `operands` are borrowed from the arguments; `options` points into the arena. */
 typedef struct {
@@ -10,15 +11,26 @@ typedef struct {
     el_py_operands operands;
     einloom_options options;
     PyObject *runtime; /* keeps options.runtime alive */
+    PyObject *progress; /* the argument, or NULL */
     el_py_arena arena;
 } el_py_request;
 
-/* Leaves options.dtype to the caller. The request needs freeing even if this fails. */
+void el_py_request_init(el_py_request *request);
+
+/* These leave options.dtype to the caller. The request needs freeing even if they fail. */
+bool el_py_request_read_options(el_py_request *request, const el_py_keywords *keywords);
 bool el_py_request_read(el_py_request *request, PyObject *const *arguments, Py_ssize_t count,
                         const el_py_keywords *keywords);
 void el_py_request_free(el_py_request *request);
 
+/* The options of a bound call's run, which point into `call` and `watch`. */
+bool el_py_run_options(const el_py_request *request, el_py_call *call, el_py_watch *watch,
+                       einloom_run_options *options);
+
+/* As el_py_attach, and ends the watch. */
+bool el_py_attach_watched(PyThreadState *thread, el_py_watch *watch, einloom_status status);
+
 /* Evaluates the request on the tensors of a bound call. */
-bool el_py_request_run(const el_py_request *request, el_py_call *call);
+bool el_py_request_run(el_py_request *request, el_py_call *call);
 
 #endif

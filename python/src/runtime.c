@@ -5,10 +5,12 @@
 
 #include "arguments.h"
 #include "errors.h"
+#include "layouts.h"
 
 typedef struct {
     PyObject ob_base;
     einloom_runtime *handle;
+    PyObject *layouts; /* NULL until asked for */
 } runtime_object;
 
 static PyTypeObject runtime_type;
@@ -25,13 +27,17 @@ static const el_py_choice kinds[] = {
     {0},
 };
 
+bool el_py_read_runtime_kind(PyObject *name, int *kind) {
+    return el_py_read_choice(name, "a runtime's name", kinds, kind);
+}
+
 static einloom_runtime *handle_of(PyObject *runtime) {
     return ((runtime_object *)runtime)->handle;
 }
 
 /* Takes over the reference to `handle`. */
 static PyObject *wrap(einloom_runtime *handle) {
-    runtime_object *runtime = PyObject_New(runtime_object, &runtime_type);
+    runtime_object *runtime = (runtime_object *)PyType_GenericAlloc(&runtime_type, 0);
     if (runtime)
         runtime->handle = handle;
     else
@@ -99,7 +105,7 @@ static PyObject *create_runtime(PyObject *Py_UNUSED(module), PyObject *arguments
     einloom_runtime *handle;
     if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O$Oi:runtime", names, &name, &threads,
                                      &options.device) ||
-        (name && !el_py_read_choice(name, "a runtime's name", kinds, &kind)) ||
+        (name && !el_py_read_runtime_kind(name, &kind)) ||
         !read_threads(threads, &options.threads) ||
         !el_py_check(einloom_runtime_create(kind, &options, &handle)))
         return NULL;
@@ -163,6 +169,17 @@ static PyObject *runtime_isa(PyObject *self, void *Py_UNUSED(closure)) {
     return PyUnicode_FromString(einloom_runtime_isa(handle_of(self)));
 }
 
+static PyObject *runtime_layouts(PyObject *self, void *Py_UNUSED(closure)) {
+    runtime_object *runtime = (runtime_object *)self;
+    if (!runtime->layouts) {
+        PyObject *made = el_py_wrap_layouts(einloom_runtime_layouts(runtime->handle));
+        if (!made)
+            return NULL;
+        Py_XSETREF(runtime->layouts, made);
+    }
+    return Py_NewRef(runtime->layouts);
+}
+
 static PyObject *runtime_repr(PyObject *self) {
     const einloom_runtime *handle = handle_of(self);
     return PyUnicode_FromFormat("<einloom.Runtime %s, threads=%d, isa=%s>",
@@ -172,6 +189,7 @@ static PyObject *runtime_repr(PyObject *self) {
 
 static void runtime_dealloc(PyObject *self) {
     einloom_runtime_release(handle_of(self));
+    Py_XDECREF(((runtime_object *)self)->layouts);
     PyObject_Free(self);
 }
 
@@ -185,6 +203,7 @@ static PyGetSetDef properties[] = {
     {"name", runtime_name, NULL, "'cpu', 'cuda' or 'rocm'.", NULL},
     {"threads", runtime_threads, NULL, "The most threads that one call uses.", NULL},
     {"isa", runtime_isa, NULL, "The kernels in use: 'avx512', 'avx2', 'neon' or 'portable'.", NULL},
+    {"layouts", runtime_layouts, NULL, "The LayoutContext that its calls consult by default.", NULL},
     {0},
 };
 

@@ -8,4 +8,6 @@
  * process's default. `owner` receives a new reference that keeps `handle` alive. */
 bool el_py_select_runtime(PyObject *given, PyObject **owner, einloom_runtime **handle);
 
+bool el_py_read_runtime_kind(PyObject *name, int *kind);
+
 #endif

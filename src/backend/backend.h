@@ -2,6 +2,7 @@
 #ifndef EL_BACKEND_BACKEND_H
 #define EL_BACKEND_BACKEND_H
 
+#include "cost/rates.h"
 #include "expr/problem.h"
 
 #include <stdalign.h>
@@ -63,6 +64,8 @@ struct el_backend {
     /* TTGT's matrix product. Bids for any contraction, given enough workspace. */
     const el_solver *gemm_solver;
     int threads;
+    int64_t memory_bytes; /* in all, whether in use or not */
+    el_peak_rates peak;
     const char *isa;
     /* Names the processor, kernels and thread count: timings carry over only where it is equal. */
     char hardware[128];

@@ -8,6 +8,7 @@ typedef enum {
     EL_LOCK_PLAN_CACHE,
     EL_LOCK_TUNING,
     EL_LOCK_POOL,
+    EL_LOCK_LAYOUTS,
     EL_LOCK_COUNT
 } el_lock_id;
 

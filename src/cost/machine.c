@@ -38,6 +38,14 @@ double el_work_cycles(el_work work) {
            0.4 * el_least(work.arithmetic, work.hidden_memory) + work.exposed_memory;
 }
 
+/* Two multiply-adds issue per cycle, of which large products reach about three quarters. */
+el_peak_rates el_core_rates(int vector_bytes) {
+    double cycles_per_line = (shared_cache_cycles_per_line + memory_cycles_per_line) / 2;
+    return (el_peak_rates){.multiply_adds = 1.5 * vector_bytes / 8 * cycles_per_second,
+                           .bytes = EL_LINE_BYTES / cycles_per_line * cycles_per_second,
+                           .steps = cycles_per_second / 300};
+}
+
 int el_useful_threads(const el_machine *machine, double cycles) {
     /* A thread also has to fill its own cache, so the least useful work grows with that. */
     double least_cycles = (double)machine->caches.l2 / 16;

@@ -3,6 +3,7 @@
 #ifndef EL_COST_MACHINE_H
 #define EL_COST_MACHINE_H
 
+#include "cost/rates.h"
 #include "system/cpu_info.h"
 
 enum {
@@ -42,6 +43,8 @@ double el_share_from_memory(const el_machine *machine, double working_set);
 void el_work_add_traffic(el_work *work, const el_machine *machine, el_traffic traffic);
 
 double el_work_cycles(el_work work);
+
+el_peak_rates el_core_rates(int vector_bytes);
 
 /* How many threads the work can keep busy for longer than it takes to wake them. */
 int el_useful_threads(const el_machine *machine, double cycles);

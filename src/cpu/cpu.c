@@ -1,7 +1,9 @@
 /* Describes the CPU to the planner. */
 #include "cpu/cpu.h"
 
+#include "cpu/kernel_table.h"
 #include "cpu/solvers/solvers.h"
+#include "system/memory.h"
 
 #include <stdio.h>
 
@@ -21,6 +23,8 @@ void el_cpu_backend_init(el_cpu_backend *cpu, const el_cpu_config *config) {
                                 .small_solver = &el_small_solver,
                                 .gemm_solver = &el_packed_solver,
                                 .threads = config->threads,
+.memory_bytes = config->memory_bytes ? config->memory_bytes : el_memory_total(),
+.peak = el_core_rates(el_kernels_for(cpu->isa, EINLOOM_F64)->vector_bytes),
                                 .isa = el_isa_name(cpu->isa)};
     snprintf(cpu->backend.hardware, sizeof cpu->backend.hardware, "%s; L2 %lld; %s; %d threads",
              el_cpu_model(), (long long)cpu->machine.caches.l2, cpu->backend.isa, config->threads);

@@ -12,6 +12,7 @@ typedef struct {
     /* Zero for the machine's own. Blocks and the least work worth a thread shrink with the caches,
      * so a few hundred bytes make small problems cross every block edge. */
     el_caches caches;
+    int64_t memory_bytes; /* 0: the machine's own */
     bool always_stream; /* use streaming stores even on a processor where they don't pay */
 } el_cpu_config;
 

@@ -43,14 +43,16 @@ el_label_text el_label_format(const el_expression *expression, int64_t name) {
     return label;
 }
 
+void el_text_add_label(el_text *text, const el_expression *expression, int64_t name) {
+    if (expression->from_text && name >= 0)
+        el_text_add_code_point(text, name);
+    else
+        el_text_add(text, "[%" PRId64 "]", name);
+}
+
 void el_text_add_axes(el_text *text, const el_expression *expression, el_axes axes) {
-    for (int axis = 0; axis < axes.rank; axis++) {
-        int64_t name = expression->labels[axes.labels[axis]].name;
-        if (expression->from_text && name >= 0)
-            el_text_add_code_point(text, name);
-        else
-            el_text_add(text, "[%" PRId64 "]", name);
-    }
+    for (int axis = 0; axis < axes.rank; axis++)
+        el_text_add_label(text, expression, expression->labels[axes.labels[axis]].name);
 }
 
 static int *find_hashed(resolver *self, int64_t name) {

@@ -35,6 +35,7 @@ einloom_status el_expression_resolve(const el_notation *notation, int operand_co
                                      el_expression *expression);
 
 /* Writes labels as the user named them. */
+void el_text_add_label(el_text *text, const el_expression *expression, int64_t name);
 void el_text_add_axes(el_text *text, const el_expression *expression, el_axes axes);
 
 typedef struct {

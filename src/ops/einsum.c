@@ -11,6 +11,7 @@ einloom_status einloom_einsum_sized(const char *subscripts, int operand_count,
     einloom_run_options own_run;
     EL_TRY(el_options_read(&own_options, sizeof own_options, options, options_size));
     EL_TRY(el_options_read(&own_run, sizeof own_run, run, run_size));
+    own_options.constants = (einloom_list){0};
     el_call call = {subscripts, operand_count, operands, .options = &own_options, .run = &own_run};
     return el_call_run(&call, result);
 }
@@ -27,7 +28,13 @@ einloom_status einloom_plan_create_sized(const char *subscripts, int operand_cou
     el_call call = {subscripts, operand_count, operands, (einloom_tensor *)result, .options = &own};
     EL_TRY(el_call_accept(&call));
     own.order = EINLOOM_ORDER_C;
-    return el_cached_plan(&call, plan);
+    if (own.constants.count == 0)
+        return el_cached_plan(&call, plan);
+    einloom_plan *unbound;
+    EL_TRY(el_cached_plan(&call, &unbound));
+    einloom_status status = el_plan_bind(unbound, operands, plan);
+    einloom_plan_release(unbound);
+    return status;
 }
 
 /* `operand` is -1 for the result. */
@@ -63,16 +70,40 @@ einloom_status einloom_plan_run_sized(const einloom_plan *plan, int operand_coun
     if (!plan || !result)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the %s is NULL",
                        plan ? "pointer to the result" : "plan");
-    if (operand_count != plan->expression.operand_count)
-        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the plan is for %d operands, not %d",
-                       plan->expression.operand_count, operand_count);
+    int variable_count = plan->expression.operand_count - plan->constants.count;
+    if (operand_count != variable_count)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the plan is for %d operands%s, not %d",
+                       variable_count, plan->constants.count ? " besides its constants" : "",
+                       operand_count);
     einloom_run_options own;
     EL_TRY(el_options_read(&own, sizeof own, run, run_size));
     el_call call = {NULL, operand_count, operands, *result, .run = &own};
-    EL_TRY(el_call_check_operands(&call));
-    for (int i = 0; i < operand_count; i++)
-        EL_TRY(check_layout(&operands[i]->layout, &plan->operands[i], i));
+    if (operand_count > 0)
+        EL_TRY(el_call_check_operands(&call));
+    for (int i = 0; i < plan->expression.operand_count; i++) {
+        if (plan->roles[i] >= 0)
+            EL_TRY(check_layout(&operands[plan->roles[i]]->layout, &plan->operands[i], i));
+    }
     if (*result)
         EL_TRY(check_layout(&(*result)->layout, &plan->results[0], -1));
     return el_plan_run(plan, &call, result);
+}
+
+einloom_status einloom_plan_with_constant(const einloom_plan *plan, int position,
+                                          einloom_tensor *value, einloom_plan **result) {
+    if (!plan || !value || !result)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the plan, the value or the result's pointer is NULL");
+    if (!einloom_plan_constant(plan, position))
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "operand %d is not a constant of the plan", position);
+    const el_layout *planned = &plan->operands[position];
+    if (value->layout.dtype != planned->dtype || !el_layout_same_shape(&value->layout, planned))
+        return report_mismatch(&value->layout, planned, position);
+    einloom_tensor **values = el_alloc(plan->expression.operand_count, sizeof *values);
+    if (!values)
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
+    for (int i = 0; i < plan->expression.operand_count; i++)
+        values[i] = i == position ? value : einloom_plan_constant(plan, i);
+    einloom_status status = el_plan_bind(plan, values, result);
+    el_free(values);
+    return status;
 }

@@ -5,6 +5,8 @@
  * table of each product a split takes constant time, whatever the number of labels. */
 #include "path/exact.h"
 
+#include "base/integers.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -19,7 +21,8 @@ typedef struct tables {
     double *within;         /* the product of the labels that no other input has */
     double *inverse_summed; /* 1 over the product of those that nothing else has, output or not */
     double *best;           /* the lowest cost of contracting the subset */
-    unsigned everything;
+    const el_objective *objective;
+    unsigned everything, constants;
     int input_count;
 } tables;
 
@@ -67,11 +70,21 @@ static void accumulate_subsets(const tables *t) {
         }
 }
 
+static inline double touched_by(const tables *t, unsigned subset) {
+    return t->within[t->everything] / t->within[t->everything ^ subset];
+}
+
+static inline double size_of(const tables *t, unsigned subset) {
+    return touched_by(t, subset) * t->inverse_summed[subset];
+}
+
 /* The lowest cost of a subset of two or more, and one side of the last step that achieves it. That
  * side never has the lowest input, so that each split is met once. Overflow gives NaN, which loses
  * every comparison. */
 static inline double best_split(const tables *t, unsigned subset, unsigned *best_side) {
-    double touched = t->within[t->everything] / t->within[t->everything ^ subset];
+    bool constant = !(subset & ~t->constants);
+    double touched =
+ touched_by(t, subset) * el_iteration_cost(t->objective, constant);
     double best = INFINITY;
     unsigned choices = subset & (subset - 1);
     *best_side = choices;
@@ -84,7 +97,7 @@ static inline double best_split(const tables *t, unsigned subset, unsigned *best
             *best_side = side;
         }
     }
-    return best;
+    return best + el_size_cost(t->objective, size_of(t, subset), constant);
 }
 
 static bool is_single(unsigned subset) {
@@ -104,15 +117,34 @@ static int write_steps(const tables *t, unsigned subset, el_pair *steps, int *st
     return t->input_count + (*step_count)++;
 }
 
+/* The least that the largest product, but for the last, can be. */
+static double least_largest(const tables *t) {
+    for (unsigned subset = 1; subset <= t->everything; subset++) {
+        double least = is_single(subset) ? 0 : INFINITY;
+        unsigned choices = subset & (subset - 1);
+        for (unsigned side = choices; side; side = (side - 1) & choices)
+            least = el_least(least, el_most(t->best[side], t->best[subset ^ side]));
+        bool stored = !is_single(subset) && subset != t->everything;
+        t->best[subset] = stored ? el_most(least, size_of(t, subset)) : least;
+    }
+    return t->best[t->everything];
+}
+
 double el_exact_search(el_exact *exact, const el_legs *inputs, int input_count, el_pair *steps) {
     size_t subsets = (size_t)1 << input_count;
+    el_objective objective = exact->graph->objective;
     tables t = {.within = exact->tables,
                 .inverse_summed = exact->tables + subsets,
                 .best = exact->tables + 2 * subsets,
+                .objective = &objective,
                 .everything = (unsigned)subsets - 1,
                 .input_count = input_count};
+    for (int input = 0; input < input_count; input++)
+        t.constants |= (unsigned)inputs[input].constant << input;
     enter_labels(exact, inputs, &t);
     accumulate_subsets(&t);
+    if (objective.largest_first && input_count == exact->graph->operand_count)
+        objective.size_cap = least_largest(&t);
     for (unsigned subset = 1, side; subset <= t.everything; subset++)
         t.best[subset] = is_single(subset) ? 0 : best_split(&t, subset, &side);
     int step_count = 0;

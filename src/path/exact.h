@@ -21,7 +21,7 @@ einloom_status el_exact_create(const el_graph *graph, int input_count, el_exact 
  * more than a double holds, the order is valid but need not be the cheapest. */
 double el_exact_search(el_exact *exact, const el_legs *inputs, int input_count, el_pair *steps);
 
-/* The effort of one search. The unit of effort is one split of a subset, a nanosecond or two. */
+/* The effort of one search. */
 double el_exact_effort(int input_count);
 
 #endif

@@ -32,7 +32,7 @@ static el_legs read_labels(el_graph *graph, el_label_list list, el_leg *at) {
     for (int i = 0; i < list.count; i++)
         at[i].label = list.labels[i];
     sort_legs(at, list.count);
-    el_legs legs = {0, at};
+    el_legs legs = {.at = at};
     for (int i = 0; i < list.count; i++) {
         int label = at[i].label;
         if (legs.rank > 0 && at[legs.rank - 1].label == label)
@@ -47,7 +47,7 @@ static el_legs read_labels(el_graph *graph, el_label_list list, el_leg *at) {
 static void drop_idle_legs(el_graph *graph) {
     for (int operand = 0; operand < graph->operand_count; operand++) {
         el_legs all = graph->operands[operand];
-        el_legs kept = {0, graph->legs + graph->leg_count};
+        el_legs kept = {0, all.constant, graph->legs + graph->leg_count};
         for (int i = 0; i < all.rank; i++) {
             int label = all.at[i].label;
             if (graph->labels[label].extent > 1 && graph->labels[label].uses > 1)
@@ -60,7 +60,8 @@ static void drop_idle_legs(el_graph *graph) {
 einloom_status el_graph_create(const el_network *network, el_arena *arena, el_graph *graph) {
     *graph = (el_graph){.operand_count = network->operand_count,
                         .label_count = network->label_count,
-                        .arena = arena};
+                        .objective.per_iteration = 1,
+.arena = arena};
     int64_t listed = network->output.count;
     for (int operand = 0; operand < network->operand_count; operand++)
         listed += network->operands[operand].count;
@@ -77,6 +78,7 @@ einloom_status el_graph_create(const el_network *network, el_arena *arena, el_gr
     el_leg *unused = graph->legs;
     for (int operand = 0; operand < network->operand_count; operand++) {
         graph->operands[operand] = read_labels(graph, network->operands[operand], unused);
+        graph->operands[operand].constant = network->constant && network->constant[operand];
         unused += graph->operands[operand].rank;
     }
     read_labels(graph, network->output, unused);
@@ -85,19 +87,27 @@ einloom_status el_graph_create(const el_network *network, el_arena *arena, el_gr
 }
 
 double el_legs_contract(const el_graph *graph, el_legs a, el_legs b, el_legs *product) {
-    double cost = 1;
+    double iterations = 1;
     int i = 0, j = 0, rank = 0;
     while (i < a.rank || j < b.rank) {
         bool from_a = j == b.rank || (i < a.rank && a.at[i].label <= b.at[j].label);
         el_leg leg = from_a ? a.at[i++] : b.at[j++];
         if (from_a && j < b.rank && b.at[j].label == leg.label)
             leg.uses += b.at[j++].uses;
-        cost *= graph->labels[leg.label].extent;
+        iterations *= graph->labels[leg.label].extent;
         if (leg.uses < graph->labels[leg.label].uses)
             product->at[rank++] = leg;
     }
     product->rank = rank;
-    return cost;
+    product->constant = a.constant && b.constant;
+    return iterations;
+}
+
+double el_legs_size(const el_graph *graph, el_legs legs) {
+    double size = 1;
+    for (int i = 0; i < legs.rank; i++)
+        size *= graph->labels[legs.at[i].label].extent;
+    return size;
 }
 
 const el_leg *el_legs_find(el_legs legs, int label) {

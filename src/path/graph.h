@@ -1,13 +1,14 @@
 /* A network reduced to what an order depends on, and the algebra of its tensors' legs.
  *
- * Labels of extent 0 or 1, repeats, and labels that a lone operand sums away are gone. A step costs
- * the product of the extents of all its inputs' legs, in multiply-adds. Costs are doubles and may
- * be infinite. */
+ * Labels of extent 0 or 1, repeats, and labels that a lone operand sums away are gone. A step's
+ * iterations are the product of the extents of all its inputs' legs. Sizes and costs are doubles
+ * and may be infinite. */
 #ifndef EL_PATH_GRAPH_H
 #define EL_PATH_GRAPH_H
 
+#include "path/objective.h"
 #include "path/path.h"
-#include "path/scratch.h"
+#include "base/scratch.h"
 
 /* A label of an operand or of a product. It is summed away once `uses` reaches the label's. */
 typedef struct el_leg {
@@ -19,6 +20,7 @@ typedef struct el_leg {
 /* Sorted by label. */
 typedef struct el_legs {
     int rank;
+    bool constant; /* so are all the operands within this tensor */
     el_leg *at;
 } el_legs;
 
@@ -32,14 +34,17 @@ typedef struct el_graph {
     el_graph_label *labels;
     el_legs *operands; /* they point into `legs` */
     el_leg *legs;
+    el_objective objective; /* at first the count of multiply-adds */
     el_arena *arena; /* holds the graph, and the scratch of searches on it */
 } el_graph;
 
 einloom_status el_graph_create(const el_network *network, el_arena *arena, el_graph *graph);
 
 /* Writes the legs of the product of a and b to `product`, which needs room for the legs of both,
- * and returns the cost of that step. */
+ * and returns that step's iterations. */
 double el_legs_contract(const el_graph *graph, el_legs a, el_legs b, el_legs *product);
+
+double el_legs_size(const el_graph *graph, el_legs legs);
 
 /* The leg with this label, or NULL. */
 const el_leg *el_legs_find(el_legs legs, int label);

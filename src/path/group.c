@@ -26,10 +26,8 @@ static einloom_status prepare(el_groups *groups) {
 
 static einloom_status catch_up(el_groups *groups, const el_pair *steps, int step_count) {
     el_tree *tree = &groups->tree;
-    for (int k = tree->node_count - groups->graph.operand_count; k < step_count; k++) {
-        EL_TRY(el_tree_append(tree, steps[k]));
-        el_tree_forget_children(tree, tree->node_count - 1);
-    }
+    for (int k = tree->node_count - groups->graph.operand_count; k < step_count; k++)
+        EL_TRY(el_tree_grow(tree, steps[k]));
     return EINLOOM_OK;
 }
 
@@ -80,7 +78,7 @@ einloom_status el_groups_order(el_groups *groups, const int *members, int member
     el_network group = describe_operands(groups, members, member_count);
     group.output = describe_output(groups, members, member_count);
     el_pair *added = steps + step_count;
-    EL_TRY(el_path_find(&group, EINLOOM_OPTIMIZE_DEFAULT, added));
+    EL_TRY(el_path_find(&group, groups->search, added));
     int first_product = groups->tree.node_count;
     for (int k = 0; k < member_count - 1; k++)
         added[k] = (el_pair){id_in_network(added[k].left, members, member_count, first_product),

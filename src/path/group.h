@@ -5,9 +5,10 @@
 
 #include "path/tree.h"
 
-/* Starts as zero but for `network` and `arena`. */
+/* Starts as zero but for its first three fields. */
 typedef struct el_groups {
     const el_network *network;
+    const el_search *search;
     el_arena *arena;
     el_graph graph;
     el_tree tree; /* follows the steps, to know the legs of their products */

@@ -1,25 +1,49 @@
-/* Chooses the search for each method, and how much effort it gets. */
+/* Chooses the searches for each method, and how much effort they get. */
 #include "path/path.h"
 
 #include "path/exact.h"
 #include "path/search.h"
 
-/* Up to this many operands, exact search takes about as long as the greedy one. */
-enum {
-    ALWAYS_EXACT_OPERANDS = 7
-};
+#include <math.h>
 
-/* Enough for a small network to stay off the heap. */
 enum {
+    /* Up to this many operands, exact search takes about as long as the greedy one. */
+    ALWAYS_EXACT_OPERANDS = 7,
+    /* Up to this many, refinement covers most of the tree and annealing adds nothing. */
+    NEVER_ANNEALED_OPERANDS = 12,
+    /* Enough for a small network to stay off the heap. */
     STACK_BYTES = 4096
 };
 
 /* A unit of effort takes as long as some 40 multiply-adds of a large step, so the default adds
- * about a twentieth to the arithmetic's time, and a little to the planning of each step. "Optimal"
- * always gets about the effort of the largest exact search. The limits are about a second. */
-static const el_budget DEFAULT_BUDGET = {.per_operand = 300, .per_cost = 1.0 / 800, .limit = 2e8};
+ * about a tenth to the contraction's time, and a little to the planning of each step. "Optimal"
+ * always gets the effort of the largest exact search. The limits are a few seconds. */
+static const el_budget DEFAULT_BUDGET = {.per_operand = 300, .per_cost = 1.0 / 400, .limit = 2e9};
 static const el_budget OPTIMAL_BUDGET = {
-    .base = 3e7, .per_operand = 1e4, .per_cost = 0.1, .limit = 4e8};
+    .base = 3e7, .per_operand = 1e4, .per_cost = 0.1, .limit = 2e9};
+/* The last refinement's share of the budget, where annealing has had the rest. */
+static const double LAST_SHARE = 0.08;
+
+static el_budget budget_for(const el_search *search, const el_meter *meter) {
+    if (search->method == EINLOOM_OPTIMIZE_GREEDY)
+        return (el_budget){0};
+    if (search->seconds > 0)
+        return (el_budget){.base = el_meter_effort_left(meter), .per_operand = INFINITY,
+                           .limit = INFINITY};
+    el_budget budget = search->method == EINLOOM_OPTIMIZE_OPTIMAL ? OPTIMAL_BUDGET : DEFAULT_BUDGET;
+    budget.base += search->base_effort;
+    return budget;
+}
+
+static el_objective objective_for(const el_search *search) {
+    /* Total size stands in for the largest, with iterations to break ties. */
+    if (search->goal == EINLOOM_MINIMIZE_SIZE)
+        return (el_objective){.per_iteration = 0x1p-15, .per_element = 32, .largest_first = true};
+    bool flops = search->goal == EINLOOM_MINIMIZE_FLOPS ||
+                 (search->goal == EINLOOM_MINIMIZE_DEFAULT &&
+                  search->method == EINLOOM_OPTIMIZE_OPTIMAL);
+    return (el_objective){1, .per_element = flops ? 0 : 2 * search->rates.per_element};
+}
 
 static void order_left_to_right(int operand_count, el_pair *steps) {
     for (int k = 0; k < operand_count - 1; k++)
@@ -33,33 +57,63 @@ static einloom_status order_exactly(const el_graph *graph, el_pair *steps) {
     return EINLOOM_OK;
 }
 
-static einloom_status order_greedily(const el_graph *graph, el_budget refinement, el_pair *steps) {
+static einloom_status order_greedily(const el_graph *graph, el_meter *meter, el_pair *steps) {
     el_tree tree;
     einloom_status status = el_tree_create(graph, &tree);
     if (!status)
-        status = el_search_greedy(&tree);
+        status = el_search_greedy(&tree, meter, NULL);
     if (!status)
-        status = el_search_refine(&tree, refinement);
-    if (!status)
-        status = el_tree_write(&tree, steps);
+        el_tree_write(&tree, steps);
     el_tree_destroy(&tree);
     return status;
 }
 
-static einloom_status search(const el_graph *graph, einloom_optimize method, el_pair *steps) {
-    if (method == EINLOOM_OPTIMIZE_GREEDY)
-        return order_greedily(graph, (el_budget){0}, steps);
-    bool optimal = method == EINLOOM_OPTIMIZE_OPTIMAL;
-    if (graph->operand_count <= (optimal ? EL_EXACT_MAX_INPUTS : ALWAYS_EXACT_OPERANDS))
-        return order_exactly(graph, steps);
-    return order_greedily(graph, optimal ? OPTIMAL_BUDGET : DEFAULT_BUDGET, steps);
+static einloom_status order_heuristically(el_tree *tree, const el_search *search, el_meter *meter,
+                                          el_pair *steps) {
+    el_budget budget = budget_for(search, meter);
+    el_core core;
+    EL_TRY(el_simplify(tree, meter, &core));
+    EL_TRY(order_greedily(&core.graph, meter, steps));
+    double spent_before = meter->spent, finish = meter->finish;
+    if (core.graph.operand_count > NEVER_ANNEALED_OPERANDS && budget.limit > 0) {
+        meter->finish *= 1 - LAST_SHARE;
+        EL_TRY(el_search_portfolio(&core.graph, search, meter, budget, steps));
+        meter->finish = finish;
+    }
+    EL_TRY(el_core_complete(&core, steps, tree));
+    if (meter->spent > spent_before)
+        budget = el_budget_of(
+            LAST_SHARE * el_budget_effort(budget, tree->graph->operand_count, el_tree_cost(tree)));
+    el_tree_write(tree, steps);
+    double largest = el_tree_largest(tree);
+    EL_TRY(el_search_refine(tree, meter, budget));
+    if (!tree->graph->objective.largest_first || el_tree_largest(tree) <= largest)
+        el_tree_write(tree, steps);
+    return EINLOOM_OK;
 }
 
-einloom_status el_path_find(const el_network *network, einloom_optimize method, el_pair *steps) {
-    if ((unsigned)method > EINLOOM_OPTIMIZE_OPTIMAL)
-        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "optimize is %d, which is no einloom_optimize value",
-                       (int)method);
-    if (method == EINLOOM_OPTIMIZE_LEFT_TO_RIGHT || network->operand_count <= 2) {
+static einloom_status order(el_graph *graph, const el_search *search, el_pair *steps) {
+    el_watch watch;
+    el_watch_start(&watch, search->progress, search->seconds);
+    /* Some time is left to write the order out. */
+    el_meter meter = {&watch, .reports = true, .finish = 0.97};
+    graph->objective = objective_for(search);
+    int count = graph->operand_count;
+    if (search->method != EINLOOM_OPTIMIZE_GREEDY &&
+        (count <= ALWAYS_EXACT_OPERANDS ||
+         (count <= EL_EXACT_MAX_INPUTS &&
+          el_exact_effort(count) <= budget_for(search, &meter).base)))
+        return order_exactly(graph, steps);
+    el_tree tree;
+    einloom_status status = el_tree_create(graph, &tree);
+    if (!status)
+        status = order_heuristically(&tree, search, &meter, steps);
+    el_tree_destroy(&tree);
+    return status;
+}
+
+einloom_status el_path_find(const el_network *network, const el_search *search, el_pair *steps) {
+    if (search->method == EINLOOM_OPTIMIZE_LEFT_TO_RIGHT || network->operand_count <= 2) {
         order_left_to_right(network->operand_count, steps);
         return EINLOOM_OK;
     }
@@ -68,7 +122,7 @@ einloom_status el_path_find(const el_network *network, einloom_optimize method, 
     el_graph graph;
     einloom_status status = el_graph_create(network, &arena, &graph);
     if (!status)
-        status = search(&graph, method, steps);
+        status = order(&graph, search, steps);
     el_arena_free(&arena);
     return status;
 }

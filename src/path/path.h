@@ -3,9 +3,11 @@
  * An order is a binary tree, stored as operand_count - 1 steps: the operands have the ids 0 to
  * n - 1, the product of step k has n + k, a step names only earlier ids, and each id but the last
  * is used once. The caller owns the array of steps; after a failure its content is undefined.
- * Every function is thread-safe, and the same input always gives the same order. */
+ * Every function is thread-safe. With no deadline, the same input gives the same order. */
 #ifndef EL_PATH_PATH_H
 #define EL_PATH_PATH_H
+
+#include "cost/rates.h"
 
 #include <einloom/einsum.h>
 
@@ -23,19 +25,31 @@ typedef struct el_network {
     el_label_list output;
     int label_count;
     const int64_t *extents; /* by label; 0 or more */
+    const bool *constant; /* by operand; NULL if none is */
 } el_network;
 
 typedef struct el_pair {
     int left, right;
 } el_pair;
 
-/* Fills `steps` by `method`. An unknown method is EINLOOM_ERROR_ARGUMENT. */
-einloom_status el_path_find(const el_network *network, einloom_optimize method, el_pair *steps);
+/* All zero is a search for the fewest multiply-adds, with the default effort, on one thread. */
+typedef struct el_search {
+    einloom_optimize method;
+    einloom_minimize goal;
+    el_rates rates;
+    double seconds;     /* 0: the effort follows the contraction's cost */
+    double base_effort; /* granted on top of that */
+    uint64_t seed;
+    int threads;
+    einloom_progress progress;
+} el_search;
+
+einloom_status el_path_find(const el_network *network, const el_search *search, el_pair *steps);
 
 /* Fills `steps` from a user's path: each entry removes the operands at its positions and appends
  * their product. An entry of more than two is ordered by the default method. A path that is
  * malformed, or leaves more than one operand, is EINLOOM_ERROR_ARGUMENT. */
-einloom_status el_path_from_positions(const el_network *network, const einloom_list *path,
+einloom_status el_path_from_positions(const el_network *network, const el_search *search, const einloom_list *path,
                                       int64_t path_length, el_pair *steps);
 
 /* The inverse: writes the two positions of step k to positions[2k] and positions[2k + 1]. */

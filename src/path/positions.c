@@ -128,7 +128,7 @@ static einloom_status read_path(reader *r, const einloom_list *path, int64_t pat
     return EINLOOM_OK;
 }
 
-einloom_status el_path_from_positions(const el_network *network, const einloom_list *path,
+einloom_status el_path_from_positions(const el_network *network, const el_search *search, const einloom_list *path,
                                       int64_t path_length, el_pair *steps) {
     if (path_length < 0 || path_length > INT32_MAX - network->operand_count)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the path's length, %" PRId64 ", is out of range",
@@ -136,10 +136,11 @@ einloom_status el_path_from_positions(const el_network *network, const einloom_l
     if (!path && path_length > 0)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the path is NULL, but its length is %" PRId64,
                        path_length);
+    el_search quick = {.rates = search->rates, .goal = search->goal, .progress = search->progress};
     el_arena arena = {0};
     reader r = {.arena = &arena,
                 .operand_count = network->operand_count,
-                .groups = {.network = network, .arena = &arena},
+                .groups = {.network = network, .search = &quick, .arena = &arena},
                 .steps = steps};
     einloom_status status = read_path(&r, path, path_length);
     el_groups_destroy(&r.groups);

@@ -45,20 +45,20 @@ typedef struct history {
 
 typedef struct refiner {
     el_tree *tree;
+    el_meter *meter;
     el_budget budget;
     el_exact exact;
     history *history; /* by node */
     el_heap queue;
     int width;
     int64_t now;
-    double cost, spent;
+    double cost, spent_before;
 } refiner;
 
 static bool affords(const refiner *r, double effort) {
-    el_budget budget = r->budget;
-    double allowed = budget.base + budget.per_operand * r->tree->graph->operand_count +
-                     budget.per_cost * r->cost;
-    return r->spent + effort <= fmin(allowed, budget.limit);
+    double allowed = el_budget_effort(r->budget, r->tree->graph->operand_count, r->cost);
+    return r->meter->spent - r->spent_before + effort <= allowed &&
+           effort <= el_meter_effort_left(r->meter);
 }
 
 /* The index of the input to open next, or -1 if all are operands. Inputs are oldest first. */
@@ -100,17 +100,17 @@ static einloom_status replace(refiner *r, const patch *p, const el_pair *order) 
         EL_TRY(el_tree_join(r->tree, node, children));
         r->history[node].changed_at = r->now;
     }
-    r->spent += count * UPKEEP_EFFORT;
+    r->meter->spent += count * UPKEEP_EFFORT;
     return EINLOOM_OK;
 }
 
 static einloom_status improve(refiner *r, int root, patch_shape shape, bool *improved) {
     patch p = gather(r, root, shape);
-    r->spent += p.input_count * UPKEEP_EFFORT;
+    r->meter->spent += p.input_count * UPKEEP_EFFORT;
     if (p.input_count < 3 || r->history[root].searched_at[shape] > p.changed_at)
         return EINLOOM_OK;
     r->history[root].searched_at[shape] = ++r->now;
-    r->spent += el_exact_effort(p.input_count);
+    EL_TRY(el_meter_charge(r->meter, el_exact_effort(p.input_count)));
 
     el_legs inputs[EL_EXACT_MAX_INPUTS];
     el_pair order[EL_EXACT_MAX_INPUTS - 1];
@@ -133,7 +133,7 @@ static einloom_status sweep(refiner *r, patch_shape shape, bool *improved) {
     for (int node = operand_count; node < tree->node_count; node++)
         if (tree->nodes[node].cost >= NEGLIGIBLE_SHARE * r->cost / operand_count)
             el_heap_push(&r->queue, (el_heap_entry){-tree->nodes[node].cost, {.left = node}});
-    r->spent += operand_count;
+    r->meter->spent += operand_count;
     while (r->queue.count > 0 && affords(r, search_effort))
         EL_TRY(improve(r, el_heap_pop(&r->queue).pair.left, shape, improved));
     r->cost = el_tree_cost(tree); /* subtracting large gains loses the digits of what remains */
@@ -166,8 +166,8 @@ static int next_width(const refiner *r) {
     return width <= EL_EXACT_MAX_INPUTS && affords(r, el_exact_effort(width)) ? width : 0;
 }
 
-einloom_status el_search_refine(el_tree *tree, el_budget budget) {
-    refiner r = {.tree = tree, .budget = budget, .cost = el_tree_cost(tree)};
+einloom_status el_search_refine(el_tree *tree, el_meter *meter, el_budget budget) {
+    refiner r = {tree, meter, budget, .cost = el_tree_cost(tree), .spent_before = meter->spent};
     /* A finite cost also bounds every rank by 1024, and so the memory for all the legs. */
     if (isinf(r.cost) || !next_width(&r))
         return EINLOOM_OK;

@@ -2,11 +2,17 @@
  * a tree may be as deep as it has operands. */
 #include "path/tree.h"
 
+#include "base/integers.h"
+
+struct el_tree_visit {
+    int node, *id;
+};
+
 einloom_status el_tree_create(const el_graph *graph, el_tree *tree) {
     *tree = (el_tree){.graph = graph};
-    EL_TRY_SCRATCH(tree->graph->arena, tree->nodes, 2 * graph->operand_count - 1);
-    for (int operand = 0; operand < graph->operand_count; operand++)
-        tree->nodes[tree->node_count++] = (el_node){.legs = graph->operands[operand]};
+    EL_TRY_SCRATCH(graph->arena, tree->nodes, 2 * graph->operand_count - 1);
+    EL_TRY_SCRATCH(graph->arena, tree->visits, graph->operand_count);
+    el_tree_clear(tree);
     return EINLOOM_OK;
 }
 
@@ -30,7 +36,10 @@ einloom_status el_tree_join(el_tree *tree, int node, el_pair children) {
     if (!step->legs.at)
         return EINLOOM_ERROR_OUT_OF_MEMORY;
     step->children = children;
-    step->cost = el_legs_contract(tree->graph, left, right, &step->legs);
+    step->iterations = el_legs_contract(tree->graph, left, right, &step->legs);
+    step->size = el_legs_size(tree->graph, step->legs);
+    step->cost =
+        el_step_cost(&tree->graph->objective, step->iterations, step->size, step->legs.constant);
     return EINLOOM_OK;
 }
 
@@ -43,6 +52,29 @@ einloom_status el_tree_append(el_tree *tree, el_pair children) {
 void el_tree_forget_children(el_tree *tree, int node) {
     forget_legs(tree, tree->nodes[node].children.left);
     forget_legs(tree, tree->nodes[node].children.right);
+}
+
+einloom_status el_tree_grow(el_tree *tree, el_pair children) {
+    EL_TRY(el_tree_append(tree, children));
+    el_tree_forget_children(tree, tree->node_count - 1);
+    return EINLOOM_OK;
+}
+
+void el_tree_clear(el_tree *tree) {
+    const el_graph *graph = tree->graph;
+    el_tree_destroy(tree);
+    tree->node_count = graph->operand_count;
+    for (int operand = 0; operand < graph->operand_count; operand++) {
+        el_legs legs = graph->operands[operand];
+        tree->nodes[operand] = (el_node){.legs = legs, .size = el_legs_size(graph, legs)};
+    }
+}
+
+einloom_status el_tree_load(el_tree *tree, const el_pair *steps) {
+    el_tree_clear(tree);
+    for (int k = 0; k < tree->graph->operand_count - 1; k++)
+        EL_TRY(el_tree_grow(tree, steps[k]));
+    return EINLOOM_OK;
 }
 
 einloom_status el_tree_recall(el_tree *tree) {
@@ -58,26 +90,29 @@ double el_tree_cost(const el_tree *tree) {
     return cost;
 }
 
+double el_tree_largest(const el_tree *tree) {
+    double largest = 0;
+    for (int node = tree->graph->operand_count; node < tree->node_count - 1; node++)
+        largest = el_most(largest, tree->nodes[node].size);
+    return largest;
+}
+
 /* Numbers the steps from the last to the first. A step is numbered when it leaves the stack, which
  * holds it with the place in its parent's pair that waits for that number. */
-einloom_status el_tree_write(const el_tree *tree, el_pair *steps) {
-    struct visit {
-        int node, *id;
-    } * stack;
+void el_tree_write(const el_tree *tree, el_pair *steps) {
+    struct el_tree_visit *stack = tree->visits;
     int operand_count = tree->graph->operand_count;
-    EL_TRY_SCRATCH(tree->graph->arena, stack, operand_count);
     int depth = 0, root_id, step = operand_count - 1;
-    stack[depth++] = (struct visit){tree->node_count - 1, &root_id};
+    stack[depth++] = (struct el_tree_visit){tree->node_count - 1, &root_id};
     while (depth > 0) {
-        struct visit visit = stack[--depth];
+        struct el_tree_visit visit = stack[--depth];
         if (el_tree_is_operand(tree, visit.node)) {
             *visit.id = visit.node;
             continue;
         }
         *visit.id = operand_count + --step;
         el_pair children = tree->nodes[visit.node].children;
-        stack[depth++] = (struct visit){children.left, &steps[step].left};
-        stack[depth++] = (struct visit){children.right, &steps[step].right};
+        stack[depth++] = (struct el_tree_visit){children.left, &steps[step].left};
+        stack[depth++] = (struct el_tree_visit){children.right, &steps[step].right};
     }
-    return EINLOOM_OK;
 }

@@ -11,13 +11,15 @@
 typedef struct el_node {
     el_legs legs;
     el_pair children;
-    double cost; /* of this step alone; 0 for an operand */
+    double size;
+    double iterations, cost; /* of this step alone; 0 for an operand */
 } el_node;
 
 typedef struct el_tree {
     const el_graph *graph;
     el_node *nodes;
     int node_count;
+    struct el_tree_visit *visits; /* scratch */
 } el_tree;
 
 /* Starts with the operands alone. A tree that failed to be made may still be destroyed. */
@@ -37,12 +39,24 @@ einloom_status el_tree_append(el_tree *tree, el_pair children);
 /* Frees the legs of a step's children, since all the legs of a deep tree take quadratic memory. */
 void el_tree_forget_children(el_tree *tree, int node);
 
+/* Appends a step, and forgets its children. */
+einloom_status el_tree_grow(el_tree *tree, el_pair children);
+
+/* Goes back to the operands alone. */
+void el_tree_clear(el_tree *tree);
+
+/* Starts again, and grows the whole tree that `steps` describe. */
+einloom_status el_tree_load(el_tree *tree, const el_pair *steps);
+
 /* Brings back the forgotten legs of a tree that has only grown. */
 einloom_status el_tree_recall(el_tree *tree);
 
 double el_tree_cost(const el_tree *tree);
 
+/* The size of the largest product but the root. */
+double el_tree_largest(const el_tree *tree);
+
 /* Writes a whole tree depth first, so that few products are alive at a time. */
-einloom_status el_tree_write(const el_tree *tree, el_pair *steps);
+void el_tree_write(const el_tree *tree, el_pair *steps);
 
 #endif

@@ -2,11 +2,12 @@
 #ifndef EL_PLAN_BUILDER_H
 #define EL_PLAN_BUILDER_H
 
+#include "path/slice.h"
 #include "plan/plan.h"
 #include "plan/workspace.h"
 
-/* A tensor in the graph. Its labels are distinct, and it has only those that it varies along: a
- * diagonal has become one stride, and axes of extent 1 are gone. */
+/* A tensor as one slice sees it. Its labels are distinct, and it has only those that it varies
+ * along: a diagonal has become one stride, and sliced axes and those of extent 1 are gone. */
 typedef struct {
     el_axes axes;
     int64_t *strides;
@@ -17,18 +18,43 @@ typedef struct {
     el_place place;
 } el_value;
 
+/* A value in the tree: an operand, or what one step makes of one or two others. */
+typedef struct {
+    el_value value;
+    el_tensor_report *report; /* has its inputs, its phase and who orders its labels */
+} el_vertex;
+
 typedef struct {
     const el_call *call;
     el_meaning meaning;
     einloom_plan *plan;
-    el_step **last_link;
     el_arena scratch; /* freed when the plan is done */
+    el_network network;
+    bool empty; /* an operand has no elements */
+
+    /* The rest is for one attempt. */
+    el_sliced_order order;
+    int *slice_loops; /* by label: its place among the slice loops, or -1. NULL if there are none */
+    int64_t limit;    /* on the workspace */
+    bool sums_first;  /* labels that only one operand has may get a step of their own */
+    el_vertex *vertices; /* as plan->tensors */
+    el_phase phase;      /* that steps are added to */
+    el_step *last_steps[EL_PHASES];
+    el_tensor_report *making; /* is charged for the steps */
     el_workspace_map workspace;
-    bool sums_first; /* labels that only one operand has may get a step of their own */
+    int64_t copied_bytes; /* of the constants' storage, what stands for operands */
 } el_builder;
 
 static inline int64_t el_extent_of(const el_builder *builder, int label) {
     return builder->meaning.expression.labels[label].extent;
+}
+
+static inline int el_slice_loop_of(const el_builder *builder, int label) {
+    return builder->slice_loops ? builder->slice_loops[label] : -1;
+}
+
+static inline int64_t el_value_bytes(const el_value *value) {
+    return value->elements * el_dtype_size(value->dtype);
 }
 
 /* The position of a label among the axes, or -1. */
@@ -40,14 +66,28 @@ static inline int el_axes_find(el_axes axes, int label) {
     return -1;
 }
 
+/* steps.c */
+
 /* An operand or a result. `axes` must live as long as the plan. */
 einloom_status el_value_of_tensor(el_builder *builder, el_axes axes, const el_layout *layout,
                                   el_place place, el_value *value);
 
 /* Adds the steps that compute `out` from `input_count` consecutive values: a contraction of two, a
- * reduction or permutation of one, a scaling if there are none, or the call's elementwise terms. */
+ * reduction or permutation of one, or the call's elementwise terms. */
 einloom_status el_add_steps(el_builder *builder, const el_value *out, const el_value *inputs,
                             int input_count, el_store store);
+
+/* What the model expects those steps to take, with no regard to the limit. */
+einloom_status el_predict_steps(const el_builder *builder, const el_value *out,
+                                const el_value *inputs, int input_count, double *seconds);
+
+/* Adds the steps of a Problem that is already made. `input` may be NULL. */
+einloom_status el_add_plain_steps(el_builder *builder, const el_value *out, const el_value *input,
+                                  const el_problem *problem, el_store store);
+
+/* result.c */
+
+einloom_status el_result_value(el_builder *builder, el_value *value);
 
 /* As el_add_steps, into the result, which may have a diagonal. */
 einloom_status el_add_final_steps(el_builder *builder, const el_value *inputs, int input_count);
@@ -55,7 +95,42 @@ einloom_status el_add_final_steps(el_builder *builder, const el_value *inputs, i
 /* Adds the steps that scale the whole result by beta. */
 einloom_status el_add_scaling(el_builder *builder);
 
-/* Finds and records the order of the operands, and adds its steps if `with_steps`. */
-einloom_status el_add_network(el_builder *builder, const el_value *operands, bool with_steps);
+/* Where slices are added up: the result, or a wider copy of it. */
+typedef struct {
+    el_layout layout;
+    el_value whole, slice;
+    el_store store;
+} el_sum;
+
+/* These add the steps before the slices, those that bring the sum and the slice to one exponent,
+ * and those after the slices. */
+einloom_status el_sum_begin(el_builder *builder, el_sum *sum);
+einloom_status el_sum_align(el_builder *builder, const el_sum *sum);
+einloom_status el_sum_end(el_builder *builder, const el_sum *sum);
+
+/* rescale.c: adds the steps that bring a dense value's largest part near 1. */
+einloom_status el_add_normalization(el_builder *builder, const el_value *value);
+
+/* vertices.c: makes the vertices of the builder's order, each with its labels in natural order. */
+einloom_status el_make_vertices(el_builder *builder);
+
+/* Lays a vertex out densely. `labels` are its own, outermost first, and not in its own array. */
+void el_vertex_set_order(const el_builder *builder, el_vertex *vertex, const int *labels);
+
+/* arrange.c: chooses the index orders that the caller hasn't. */
+einloom_status el_arrange_vertices(el_builder *builder);
+
+/* constants.c: gives a constant operand, now arranged, its place in the plan's storage. */
+einloom_status el_store_constant(el_builder *builder, el_constant *constant, el_value *value);
+
+/* network.c: does all that, and adds the steps. */
+einloom_status el_add_network(el_builder *builder);
+
+/* attempt.c: builds the steps afresh, and gives the memory that they need, which may be over the
+ * limit. */
+einloom_status el_attempt(el_builder *builder, int64_t limit, int64_t *needed);
+
+/* fit.c: finds the order, and makes attempts until one fits the memory limit. */
+einloom_status el_fit(el_builder *builder);
 
 #endif

@@ -77,7 +77,7 @@ static void keep(const el_plan_key *key, uint64_t hash, einloom_plan *plan) {
     if (!made)
         return;
     *made = (entry){.plan = plan, .hash = hash, .word_count = key->count};
-    made->bytes = (int64_t)(sizeof *made + key_bytes + sizeof *plan) + plan->arena.heap_bytes;
+    made->bytes = (int64_t)(sizeof *made + key_bytes + sizeof *plan) + plan->arena.heap_bytes + plan->step_arena.heap_bytes;
     memcpy(made->words, key->words, key_bytes);
     el_lock(EL_LOCK_PLAN_CACHE);
     if (made->bytes <= totals.plan_limit && !find(key, hash)) {
@@ -93,7 +93,11 @@ static void keep(const el_plan_key *key, uint64_t hash, einloom_plan *plan) {
     el_unlock(EL_LOCK_PLAN_CACHE);
 }
 
-static einloom_status find_or_build(const el_call *call, el_arena *arena, einloom_plan **plan) {
+static einloom_status find_or_build(el_call *call, el_arena *arena, einloom_plan **plan) {
+    const einloom_options *options = call->options;
+    if (call->operand_count > 2 || options->constants.count > 0)
+        EL_TRY(el_layout_rules_copy(options->layouts ? options->layouts : call->runtime->layouts,
+                                    arena, &call->layouts));
     el_plan_key key;
     EL_TRY(el_plan_key_make(call, arena, &key));
     uint64_t hash = XXH3_64bits(key.words, (size_t)key.count * sizeof *key.words);
@@ -106,11 +110,12 @@ static einloom_status find_or_build(const el_call *call, el_arena *arena, einloo
     return EINLOOM_OK;
 }
 
-einloom_status el_cached_plan(const el_call *call, einloom_plan **plan) {
+einloom_status el_cached_plan(el_call *call, einloom_plan **plan) {
     max_align_t buffer[128];
     el_arena arena = el_arena_in(buffer, sizeof buffer);
     einloom_status status = find_or_build(call, &arena, plan);
     el_arena_free(&arena);
+    call->layouts = (el_layout_rules){0};
     return status;
 }
 

@@ -5,7 +5,7 @@
 #include "plan/plan.h"
 
 /* Gives a new reference to the plan for an accepted call, building it if it isn't cached. */
-einloom_status el_cached_plan(const el_call *call, einloom_plan **plan);
+einloom_status el_cached_plan(el_call *call, einloom_plan **plan);
 
 /* A key holds all that el_plan_build reads. Plans don't depend on where the data is or how it is
  * aligned, so addresses are no part of it. */

@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 einloom_status el_call_check_operands(const el_call *call) {
     if (call->operand_count < 1)
@@ -58,7 +59,7 @@ static einloom_status check_algo(const el_call *call) {
     return EINLOOM_OK;
 }
 
-static einloom_status check_settings(const einloom_options *options) {
+einloom_status el_options_check(const einloom_options *options) {
     if (options->dtype != EINLOOM_DTYPE_DEFAULT && !el_dtype_is_valid(options->dtype))
         return EL_FAIL(EINLOOM_ERROR_TYPE, "the dtype %d is not an element type",
                        (int)options->dtype);
@@ -71,7 +72,13 @@ static einloom_status check_settings(const einloom_options *options) {
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "memory_limit is negative");
     if (!(options->patient_seconds >= 0))
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "patient_seconds is negative or NaN");
+    if ((unsigned)options->minimize > EINLOOM_MINIMIZE_SIZE)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "%d is nothing to minimize", (int)options->minimize);
+    if (!(options->seconds >= 0 && options->seconds < INFINITY))
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "seconds is negative, infinite or NaN");
     EL_TRY(check_lists(&options->conjugate, 1, "conjugate"));
+    EL_TRY(check_lists(&options->sliced, 1, "sliced"));
+    EL_TRY(check_lists(&options->constants, 1, "constants"));
     return check_lists(options->path, options->path_length, "path");
 }
 
@@ -79,7 +86,7 @@ einloom_status el_call_accept(el_call *call) {
     EL_TRY(el_call_check_operands(call));
     EL_TRY(check_labels(call));
     EL_TRY(check_algo(call));
-    EL_TRY(check_settings(call->options));
+    EL_TRY(el_options_check(call->options));
     call->runtime = call->options->runtime;
     return call->runtime ? EINLOOM_OK : el_runtime_borrow_default(&call->runtime);
 }
@@ -181,6 +188,9 @@ einloom_status el_call_resolve(const el_call *call, el_arena *arena, el_meaning 
         return EINLOOM_ERROR_OUT_OF_MEMORY;
     EL_TRY(find_functions(call, meaning->functions));
     EL_TRY(el_call_find_types(call, &meaning->result.dtype, &meaning->compute));
+    if (call->options->rescale && el_dtype_is_integer(meaning->compute))
+        return EL_FAIL(EINLOOM_ERROR_TYPE, "rescaling needs a floating-point type, not %s",
+                       el_dtype_name(meaning->compute));
     return lay_out_result(call, arena, meaning);
 }
 

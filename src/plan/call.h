@@ -3,6 +3,7 @@
 #define EL_PLAN_CALL_H
 
 #include "expr/expression.h"
+#include "layout/context.h"
 #include "runtime/runtime.h"
 
 typedef struct {
@@ -15,6 +16,7 @@ typedef struct {
     einloom_binary_op fold;    /* of the labels that the result lacks */
     const einloom_term *terms; /* one per operand if the call is elementwise, else NULL */
     einloom_runtime *runtime;  /* set by el_call_accept */
+    el_layout_rules layouts; /* set by el_cached_plan */
 } el_call;
 
 /* What a call means, once its labels and types are worked out. */
@@ -27,6 +29,9 @@ typedef struct {
 
 /* Checks the pointers and the options, so that the call is safe to read, and finds its runtime. */
 einloom_status el_call_accept(el_call *call);
+
+/* Checks the options that need no operands. */
+einloom_status el_options_check(const einloom_options *options);
 
 /* Checks only that there are operands, and that none is NULL. */
 einloom_status el_call_check_operands(const el_call *call);

@@ -103,6 +103,22 @@ static bool choose_quickly(const el_task *task, el_route *route) {
     return el_bid_quickly(task->backend, task->problem, &route->stages[0].bid);
 }
 
+static einloom_status refuse(const el_problem *problem) {
+    return EL_FAIL(EINLOOM_ERROR_UNAVAILABLE, "no solver of this runtime takes a %s step",
+                   el_problem_kind_name(problem->operation.kind));
+}
+
+einloom_status el_predict_route(const el_task *task, double *seconds) {
+    el_request request = {task->backend, task->problem, 0, task->workspace_limit};
+    el_bid bid;
+    bool small = el_problem_iterations(task->problem) <= EL_SMALL_ITERATIONS;
+    if (!(small && el_bid_quickly(task->backend, task->problem, &bid)) &&
+        !el_bid_lowest(NULL, &request, &bid))
+        return refuse(task->problem);
+    *seconds = bid.candidate.seconds;
+    return EINLOOM_OK;
+}
+
 einloom_status el_choose_route(const el_task *task, el_route *route) {
     const el_problem *problem = task->problem;
     bool contracts = problem->operation.kind == EL_PROBLEM_CONTRACT;
@@ -119,8 +135,5 @@ einloom_status el_choose_route(const el_task *task, el_route *route) {
                                                                      : EINLOOM_OK;
     el_task unlimited = *task;
     unlimited.workspace_limit = INT64_MAX;
-    if (choose_by_model(&unlimited, route))
-        return EINLOOM_OK;
-    return EL_FAIL(EINLOOM_ERROR_UNAVAILABLE, "no solver of this runtime takes a %s step",
-                   el_problem_kind_name(problem->operation.kind));
+    return choose_by_model(&unlimited, route) ? EINLOOM_OK : refuse(problem);
 }

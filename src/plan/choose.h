@@ -21,6 +21,9 @@ typedef struct {
 /* A forced algorithm that can't keep to the limit gives a route that exceeds it. */
 einloom_status el_choose_route(const el_task *task, el_route *route);
 
+/* The time of the direct route, by the model alone. */
+einloom_status el_predict_route(const el_task *task, double *seconds);
+
 /* False if the choice doesn't apply to the task. */
 bool el_route_from_choice(const el_task *task, el_choice choice, el_route *route);
 

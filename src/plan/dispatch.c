@@ -41,6 +41,11 @@ static bool has_plain_path(const el_call *call) {
     return path->values[0] == 0 && path->values[path->count - 1] == path->count - 1;
 }
 
+static bool needs_plan(const el_call *call) {
+    return call->options->sliced.count > 0 || call->options->rescale || call->run->slices ||
+           call->run->exponent;
+}
+
 static bool is_view(const shortcut *self) {
     const el_meaning *meaning = &self->meaning;
     return meaning->expression.label_count == meaning->expression.result.rank &&
@@ -146,7 +151,7 @@ einloom_status el_call_run(el_call *call, einloom_tensor **result) {
     call->result = *result;
     EL_TRY(el_call_accept(call));
     bool small = may_be_small(call);
-    if ((small || may_be_view(call)) && has_plain_path(call)) {
+    if ((small || may_be_view(call)) && has_plain_path(call) && !needs_plan(call)) {
         max_align_t buffer[128];
         el_arena arena = el_arena_in(buffer, sizeof buffer);
         shortcut self;

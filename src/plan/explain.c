@@ -1,13 +1,29 @@
-/* A plan as text: a line of totals, then two lines for each step. */
+/* A plan as text: a line of totals, two lines for each step, and the intermediates' layouts. */
 #include "plan/plan.h"
 
 #include <inttypes.h>
 
+/* Of one run, which doesn't repeat the work on constants. */
+typedef struct {
+    int64_t steps;
+    double flops, seconds;
+} totals;
+
+static totals add_up(const einloom_plan *plan) {
+    totals sum = {0};
+    for (el_phase phase = EL_PHASE_ONCE; phase < EL_PHASES; phase++) {
+        double runs = phase == EL_PHASE_EACH ? (double)plan->slicing.count : 1;
+        for (const el_step *step = plan->steps[phase]; step; step = step->next) {
+            sum.steps++;
+            sum.flops += runs * step->report.flops;
+            sum.seconds += runs * step->report.seconds;
+        }
+    }
+    return sum;
+}
+
 double einloom_plan_flops(const einloom_plan *plan) {
-    double flops = 0;
-    for (const el_step *step = plan->steps; step; step = step->next)
-        flops += step->report.flops;
-    return flops;
+    return add_up(plan).flops;
 }
 
 static void add_time(el_text *text, double seconds) {
@@ -20,20 +36,15 @@ static void add_time(el_text *text, double seconds) {
 }
 
 static void add_totals(el_text *text, const einloom_plan *plan) {
-    int64_t count = 0;
-    double seconds = 0;
-    for (const el_step *step = plan->steps; step; step = step->next) {
-        count++;
-        seconds += step->report.seconds;
-    }
+    totals sum = add_up(plan);
     const el_backend *backend = plan->runtime->backend;
-    el_text_add(text, "%" PRId64 " step%s in %s on %s (%s, %d thread%s): ", count,
-                count == 1 ? "" : "s", el_dtype_name(plan->results[0].dtype),
+    el_text_add(text, "%" PRId64 " step%s in %s on %s (%s, %d thread%s): ", sum.steps,
+ sum.steps == 1 ? "" : "s", el_dtype_name(plan->results[0].dtype),
                 einloom_runtime_name(plan->runtime), backend->isa, backend->threads,
                 backend->threads == 1 ? "" : "s");
-    el_text_add(text, "flops %.4g, workspace %" PRId64 " bytes, ", einloom_plan_flops(plan),
+    el_text_add(text, "flops %.4g, workspace %" PRId64 " bytes, ", sum.flops,
                 plan->workspace_bytes);
-    add_time(text, seconds);
+    add_time(text, sum.seconds);
 }
 
 static void add_step(el_text *text, const einloom_plan *plan, const el_step *step) {
@@ -55,13 +66,49 @@ static void add_step(el_text *text, const einloom_plan *plan, const el_step *ste
     add_time(text, report->seconds);
 }
 
+static void add_heading(el_text *text, const einloom_plan *plan, el_phase phase) {
+    static const char *const headings[EL_PHASES] = {[EL_PHASE_CONSTANT] = "done in advance",
+                                                    [EL_PHASE_ONCE] = "at the start of a run",
+                                                    [EL_PHASE_EACH] = "in each run",
+                                                    [EL_PHASE_LAST] = "at the end of a run"};
+    if (phase != EL_PHASE_EACH || plan->slicing.count == 1) {
+        el_text_add(text, "%s:\n", headings[phase]);
+        return;
+    }
+    el_text_add(text, "for each of %" PRId64 " slices of ", plan->slicing.count);
+    for (int64_t i = 0; i < plan->slicing.names.count; i++)
+        el_text_add_label(text, &plan->expression, plan->slicing.names.values[i]);
+    el_text_add(text, ", at %.3g times the unsliced work:\n", plan->slicing.overhead);
+}
+
+static void add_layouts(el_text *text, const einloom_plan *plan) {
+    static const char *const sources[] = {
+        [EL_ORDER_NATURAL] = "natural", [EL_ORDER_PLANNED] = "planned", [EL_ORDER_PINNED] = "pinned"};
+    for (int i = 0; i < plan->tensor_count; i++) {
+        const el_tensor_report *tensor = &plan->tensors[i];
+        if (tensor->id < 0 || tensor->source == EL_ORDER_GIVEN || tensor->natural.rank == 0)
+            continue;
+        el_text_add(text, "tensor %d (", tensor->id);
+        el_text_add_axes(text, &plan->expression, tensor->natural);
+        el_text_add(text, "): layout ");
+        el_text_add_axes(text, &plan->expression, tensor->axes);
+        el_text_add(text, ", %s\n", sources[tensor->source]);
+    }
+}
+
 int64_t einloom_plan_explain(const einloom_plan *plan, char *text, int64_t capacity) {
     el_text out = {text, text ? capacity : 0, 0};
     add_totals(&out, plan);
+    bool has_phases = plan->steps[EL_PHASE_CONSTANT] || plan->steps[EL_PHASE_ONCE];
     int64_t number = 1;
-    for (const el_step *step = plan->steps; step; step = step->next) {
-        el_text_add(&out, "step %" PRId64 ": ", number++);
-        add_step(&out, plan, step);
+    for (el_phase phase = 0; phase < EL_PHASES; phase++) {
+        if (has_phases && plan->steps[phase])
+            add_heading(&out, plan, phase);
+        for (const el_step *step = plan->steps[phase]; step; step = step->next) {
+            el_text_add(&out, "step %" PRId64 ": ", number++);
+            add_step(&out, plan, step);
+        }
     }
+    add_layouts(&out, plan);
     return out.length;
 }

@@ -7,7 +7,8 @@
 #include <string.h>
 
 enum {
-    FIXED_WORDS = 8
+    FIXED_WORDS = 11,
+    RULE_WORDS = sizeof(el_layout_rule) / sizeof(int64_t)
 };
 
 static int64_t list_words(const einloom_list *lists, int64_t count) {
@@ -39,7 +40,8 @@ static int64_t *put_settings(int64_t *at, const el_call *call) {
     int algo = options->algo == 0 ? EINLOOM_ALGO_DEFAULT : options->algo;
     /* Each of these has been checked to fit a byte. */
     uint64_t small[] = {(uint64_t)-algo, options->dtype, options->order, options->optimize,
-                        call->fold,      !call->result,  !call->terms};
+                        call->fold,      
+(call->result != NULL) | (call->terms != NULL) << 1 | options->rescale << 2 | call->layouts.manual << 3, options->minimize};
     uint64_t packed = 0, terms = 0;
     for (size_t i = 0; i < sizeof small / sizeof *small; i++)
         packed = packed << 8 | small[i];
@@ -52,6 +54,11 @@ static int64_t *put_settings(int64_t *at, const el_call *call) {
     *at++ = el_tuning_epoch(algo);
     *at++ = options->memory_limit;
     memcpy(at++, &options->patient_seconds, sizeof *at);
+    memcpy(at++, &options->seconds, sizeof *at);
+    *at++ = (int64_t)options->seed;
+    *at++ = call->layouts.count;
+    for (int64_t i = 0; i < call->layouts.count; i++, at += RULE_WORDS)
+        memcpy(at, &call->layouts.rules[i], sizeof(el_layout_rule));
     return at;
 }
 
@@ -59,7 +66,7 @@ einloom_status el_plan_key_make(const el_call *call, el_arena *arena, el_plan_ke
     const einloom_options *options = call->options;
     int64_t length = call->subscripts ? (int64_t)strlen(call->subscripts) : -1;
     int64_t text_words = (length + 8) / 8;
-    int64_t count = FIXED_WORDS + text_words + list_words(&options->conjugate, 1) +
+    int64_t count = FIXED_WORDS + text_words + RULE_WORDS * call->layouts.count + list_words(&options->conjugate, 1) + list_words(&options->sliced, 1) + list_words(&options->constants, 1) +
                     list_words(options->operand_labels, call->operand_count) +
                     list_words(options->result_labels, 1) +
                     list_words(options->path, options->path_length) +
@@ -79,6 +86,8 @@ einloom_status el_plan_key_make(const el_call *call, el_arena *arena, el_plan_ke
         at += text_words;
     }
     at = put_lists(at, &options->conjugate, 1);
+    at = put_lists(at, &options->sliced, 1);
+    at = put_lists(at, &options->constants, 1);
     at = put_lists(at, options->operand_labels, call->operand_count);
     at = put_lists(at, options->result_labels, 1);
     at = put_lists(at, options->path, options->path_length);

@@ -1,9 +1,8 @@
 /* A plan's life: building it from a call, and freeing it. */
 #include "plan/builder.h"
 
-#include "base/error.h"
-
-#include <inttypes.h>
+#include "base/scratch.h"
+#include "plan/ordering.h"
 
 static einloom_status keep_layouts(el_builder *builder) {
     einloom_plan *plan = builder->plan;
@@ -26,58 +25,41 @@ static einloom_status keep_layouts(el_builder *builder) {
     return EINLOOM_OK;
 }
 
-/* With no elements to fold, a sum is 0 and a product is 1. */
-static einloom_status add_empty_fold(el_builder *builder) {
-    if (builder->meaning.result.elements == 0)
-        return EINLOOM_OK;
-    if (builder->call->fold == EINLOOM_OP_ADD)
-        return el_add_scaling(builder);
-    el_value one = {.elements = 1, .dtype = EINLOOM_I32, .place.space = EL_IN_ONE};
-    return el_add_final_steps(builder, &one, 1);
-}
-
-static einloom_status add_all_steps(el_builder *builder) {
-    const el_call *call = builder->call;
+static einloom_status assign_roles(el_builder *builder) {
     einloom_plan *plan = builder->plan;
-    el_value *operands = el_arena_alloc(&builder->scratch, call->operand_count, sizeof *operands);
-    if (!operands)
-        return EINLOOM_ERROR_OUT_OF_MEMORY;
-    bool empty = false;
-    for (int i = 0; i < call->operand_count; i++) {
-        EL_TRY(el_value_of_tensor(builder, plan->expression.operands[i], &plan->operands[i],
-                                  (el_place){EL_IN_OPERAND, i}, &operands[i]));
-        operands[i].function = builder->meaning.functions[i];
-        empty |= plan->operands[i].elements == 0;
+    const einloom_options *options = builder->call->options;
+    int count = builder->call->operand_count;
+    EL_TRY(el_read_constants(options, count, &builder->scratch, &builder->network.constant));
+    EL_TRY_SCRATCH(&plan->arena, plan->roles, count);
+    EL_TRY_SCRATCH(&plan->arena, plan->constants.list, el_min(options->constants.count, count));
+    for (int i = 0; i < count; i++) {
+        builder->empty |= plan->operands[i].elements == 0;
+        plan->roles[i] = i - plan->constants.count;
+        if (!builder->network.constant || !builder->network.constant[i])
+            continue;
+        plan->roles[i] = -1 - plan->constants.count;
+        plan->constants.list[plan->constants.count++] = (el_constant){i, plan->operands[i], -1};
     }
-    if (!call->terms)
-        EL_TRY(el_add_network(builder, operands, !empty));
-    else if (!empty)
-        EL_TRY(el_add_final_steps(builder, operands, call->operand_count));
-    return empty ? add_empty_fold(builder) : EINLOOM_OK;
+    return EINLOOM_OK;
 }
 
 static einloom_status fill_plan(el_builder *builder) {
     EL_TRY(el_call_resolve(builder->call, &builder->plan->arena, &builder->meaning));
     EL_TRY(keep_layouts(builder));
-    EL_TRY(add_all_steps(builder));
-    int64_t peak = builder->workspace.peak;
-    builder->plan->workspace_bytes = peak > 0 ? peak + EL_WORKSPACE_ALIGNMENT : 0;
-    return EINLOOM_OK;
+    EL_TRY(assign_roles(builder));
+    return el_fit(builder);
 }
 
-/* The plan may exceed the memory limit. */
-static einloom_status attempt(const el_call *call, bool sums_first, einloom_plan **plan) {
+einloom_status el_plan_build(const el_call *call, einloom_plan **plan) {
     einloom_plan *made = el_alloc_zeroed(1, sizeof *made);
     if (!made)
         return EINLOOM_ERROR_OUT_OF_MEMORY;
     atomic_init(&made->references, 1);
     made->runtime = einloom_runtime_retain(call->runtime);
+    made->memory_limit = call->options->memory_limit;
+    made->rescales = call->options->rescale;
     max_align_t buffer[128];
-    el_builder builder = {.call = call,
-                          .plan = made,
-                          .last_link = &made->steps,
-                          .scratch = el_arena_in(buffer, sizeof buffer),
-                          .sums_first = sums_first};
+    el_builder builder = {.call = call, .plan = made, .scratch = el_arena_in(buffer, sizeof buffer)};
     einloom_status status = fill_plan(&builder);
     el_arena_free(&builder.scratch);
     if (status == EINLOOM_OK)
@@ -85,24 +67,6 @@ static einloom_status attempt(const el_call *call, bool sums_first, einloom_plan
     else
         einloom_plan_release(made);
     return status;
-}
-
-/* Summing lone labels first saves work but stores a tensor, so a tight limit goes without it. */
-einloom_status el_plan_build(const el_call *call, einloom_plan **plan) {
-    int64_t limit = call->options->memory_limit, needed = INT64_MAX;
-    for (int sums_first = 1; sums_first >= 0; sums_first--) {
-        einloom_plan *made;
-        EL_TRY(attempt(call, sums_first, &made));
-        if (limit == 0 || made->workspace_bytes <= limit) {
-            *plan = made;
-            return EINLOOM_OK;
-        }
-        if (made->workspace_bytes < needed)
-            needed = made->workspace_bytes;
-        einloom_plan_release(made);
-    }
-    return EL_FAIL_MEMORY(
-        needed, "the memory limit is too low: %" PRId64 " bytes of workspace would do", needed);
 }
 
 einloom_plan *einloom_plan_retain(einloom_plan *plan) {
@@ -114,8 +78,13 @@ einloom_plan *einloom_plan_retain(einloom_plan *plan) {
 void einloom_plan_release(einloom_plan *plan) {
     if (!plan || !el_reference_drop(&plan->references))
         return;
-    einloom_runtime_release(plan->runtime);
-    el_arena_free(&plan->arena);
+    if (plan->constants.origin) {
+        el_plan_unbind(plan);
+    } else {
+        einloom_runtime_release(plan->runtime);
+        el_arena_free(&plan->arena);
+        el_arena_free(&plan->step_arena);
+    }
     el_free(plan);
 }
 
@@ -127,4 +96,16 @@ const einloom_list *einloom_plan_path(const einloom_plan *plan, int64_t *length)
     if (length)
         *length = plan->path_length;
     return plan->path;
+}
+
+einloom_list einloom_plan_sliced(const einloom_plan *plan) {
+    return plan->slicing.names;
+}
+
+int64_t einloom_plan_slice_count(const einloom_plan *plan) {
+    return plan->slicing.count;
+}
+
+double einloom_plan_slicing_overhead(const einloom_plan *plan) {
+    return plan->slicing.overhead;
 }

@@ -4,6 +4,7 @@
 
 #include "backend/bid.h"
 #include "base/error.h"
+#include "plan/execute.h"
 
 #include <inttypes.h>
 
@@ -12,52 +13,27 @@ enum {
     STACK_WORKSPACE_BYTES = 8192
 };
 
-typedef struct {
-    einloom_tensor *const *operands;
-    void *const *results;
-    char *workspace;
-} addresses;
-
-static inline void *locate(const addresses *at, el_place place) {
-    static const int32_t one = 1;
-    if (place.space == EL_IN_WORKSPACE)
-        return at->workspace + place.at;
-    if (place.space == EL_IN_OPERAND)
-        return at->operands[place.at]->data;
-    if (place.space == EL_IN_RESULT)
-        return at->results[place.at];
-    return place.space == EL_IN_ONE ? (void *)&one : NULL;
-}
-
-static einloom_status run_steps(const einloom_plan *plan, const addresses *at,
-                                const el_factors *factors) {
-    el_run run;
-    run.scale = factors->scale;
-    for (const el_step *step = plan->steps; step; step = step->next) {
-        for (int slot = 0; slot < EL_SLOTS; slot++)
-            run.data[slot] = locate(at, step->places[slot]);
-        run.alpha = step->store == EL_STORE_PLAIN ? EL_ONE : factors->alpha;
-        if (step->store == EL_STORE_SCALED)
-            run.beta = factors->beta;
-        else
-            run.beta = step->store == EL_STORE_ADDED ? EL_ONE : EL_ZERO;
-        run.workspace = at->workspace + step->scratch;
-        EL_TRY(step->solver->run(step->state, &run));
-    }
-    return EINLOOM_OK;
-}
-
-/* Between tensors of one shape and type that don't overlap. Not inlined, for its large frame. */
-__attribute__((noinline)) static einloom_status
-copy(const el_backend *backend, const einloom_tensor *to, const einloom_tensor *from) {
-    el_problem problem;
-    el_problem_over_shape(&problem, &to->layout, &from->layout);
-    el_request request = {.backend = backend, .problem = &problem};
+/* Not inlined, for its large frame. */
+__attribute__((noinline)) einloom_status el_run_at_once(const el_backend *backend,
+                                                        const el_problem *problem, el_run run) {
+    el_request request = {.backend = backend, .problem = problem};
     el_bid bid;
     if (!el_bid_lowest(NULL, &request, &bid))
         return EL_FAIL(EINLOOM_ERROR_UNAVAILABLE, "no solver of this runtime copies a tensor");
-    el_run run = {.data = {to->data, from->data}, .alpha = EL_ONE};
     return bid.solver->run(bid.candidate.state, &run);
+}
+
+/* Between tensors of one shape and type that don't overlap; or, from NULL, only scales by beta. */
+__attribute__((noinline)) static einloom_status move(const el_backend *backend,
+                                                     const einloom_tensor *to,
+                                                     const einloom_tensor *from, el_scalar beta) {
+    if (to->layout.elements == 0)
+        return EINLOOM_OK;
+    el_problem problem;
+    el_problem_over_shape(&problem, &to->layout, from ? &from->layout : NULL);
+    return el_run_at_once(
+        backend, &problem,
+        (el_run){.data = {to->data, from ? from->data : NULL}, .alpha = EL_ONE, .beta = beta});
 }
 
 static inline bool lacks_data(const einloom_tensor *tensor) {
@@ -126,27 +102,46 @@ static bool needs_temporary(const einloom_plan *plan, const el_call *call,
     return el_tensors_may_overlap(addend, call->result) || el_call_result_overlaps(call, 0);
 }
 
+static einloom_status make_target(const einloom_plan *plan, const el_call *call,
+                                  einloom_tensor **target) {
+    const el_layout *layout = &plan->results[0];
+    int64_t needed = plan->workspace_bytes + layout->high - layout->low;
+    if (call->result && plan->memory_limit > 0 && needed > plan->memory_limit)
+        return EL_FAIL_MEMORY(needed,
+                              "the result overlaps an operand, so it needs a temporary, which with "
+                              "the workspace takes %" PRId64 " bytes; that is over the memory limit",
+                              needed);
+    return el_tensor_allocate(layout, target);
+}
+
 static einloom_status compute(const einloom_plan *plan, const el_call *call,
                               const el_factors *factors, char *workspace, einloom_tensor **result) {
     const el_backend *backend = plan->runtime->backend;
     const einloom_tensor *addend = find_addend(call, factors);
+    einloom_range slices = {0, plan->slicing.count, 1};
+    if (call->run->slices)
+        slices = *call->run->slices;
     einloom_tensor *target = call->result;
     if (!target || needs_temporary(plan, call, addend))
-        EL_TRY(el_tensor_allocate(&plan->results[0], &target));
+        EL_TRY(make_target(plan, call, &target));
     einloom_status status = EINLOOM_OK;
-    if (addend && addend != target && target->layout.elements > 0)
-        status = copy(backend, target, addend);
-    addresses at = {call->operands, &target->data,
-                    el_align_pointer(workspace, EL_WORKSPACE_ALIGNMENT)};
+    if (addend && addend != target)
+        status = move(backend, target, addend, EL_ZERO);
+    el_execution execution = {plan, call->operands, &target->data,
+                              el_align_pointer(workspace, EL_WORKSPACE_ALIGNMENT), factors,
+                              .progress = call->run->progress};
     if (status == EINLOOM_OK)
-        status = run_steps(plan, &at, factors);
+        status = slices.start < slices.stop ? el_execute(&execution, slices)
+                                            : move(backend, target, NULL, factors->beta);
+    if (status == EINLOOM_OK && call->run->exponent)
+        *call->run->exponent = execution.scales.sum.is_zero ? 0 : execution.scales.sum.power;
     if (status == EINLOOM_OK && !call->result) {
         *result = target;
         return EINLOOM_OK;
     }
     if (target != call->result) {
         if (status == EINLOOM_OK)
-            status = copy(backend, call->result, target);
+            status = move(backend, call->result, target, EL_ZERO);
         einloom_tensor_release(target);
     }
     if (call->result)
@@ -154,9 +149,27 @@ static einloom_status compute(const einloom_plan *plan, const el_call *call,
     return status;
 }
 
+static einloom_status check_run(const einloom_plan *plan, const einloom_run_options *run,
+                                const el_factors *factors) {
+    const einloom_range *range = run->slices;
+    if (range && (range->step < 0 || (range->start < range->stop &&
+                                      (range->start < 0 || range->stop > plan->slicing.count))))
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                       "slices %" PRId64 " to %" PRId64 " by %" PRId64
+                       " were asked for, but the plan has 0 to %" PRId64,
+                       range->start, range->stop - (range->start < range->stop), range->step,
+                       plan->slicing.count - 1);
+    if (plan->rescales && !run->exponent)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "a rescaled run needs an exponent to write to");
+    if (plan->rescales && !el_scalar_is(factors->beta, 0))
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "a rescaled result is a mantissa, so beta must be 0");
+    return EINLOOM_OK;
+}
+
 einloom_status el_plan_run(const einloom_plan *plan, const el_call *call, einloom_tensor **result) {
     el_factors factors;
     EL_TRY(el_call_prepare(call, &plan->results[0], &factors));
+    EL_TRY(check_run(plan, call->run, &factors));
     const einloom_run_options *run = call->run;
     if (run->workspace) {
         if (run->workspace_bytes < plan->workspace_bytes)

@@ -10,6 +10,9 @@ einloom_status el_call_run(el_call *call, einloom_tensor **result);
 /* The call's tensors must have the layouts that the plan was made for. */
 einloom_status el_plan_run(const einloom_plan *plan, const el_call *call, einloom_tensor **result);
 
+/* Runs a copy or a scaling that no plan has, with no workspace. */
+einloom_status el_run_at_once(const el_backend *backend, const el_problem *problem, el_run run);
+
 /* The scalars of a run. */
 typedef struct {
     el_scalar alpha, beta;

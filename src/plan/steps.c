@@ -7,6 +7,25 @@
 
 #include <string.h>
 
+static einloom_status find_slice_strides(el_builder *builder, const el_layout *layout,
+                                         el_value *value) {
+    int count = builder->plan->slicing.loop_count;
+    int64_t strides[EL_MAX_SLICED] = {0};
+    bool moves = false;
+    for (int axis = 0; axis < layout->rank; axis++) {
+        int loop = el_slice_loop_of(builder, value->shown.labels[axis]);
+        if (loop < 0 || layout->shape[axis] <= 1)
+            continue;
+        strides[loop] += layout->strides[axis] * el_dtype_size(layout->dtype);
+        moves = true;
+    }
+    if (!moves)
+        return EINLOOM_OK;
+    value->place.slice_strides =
+        el_arena_copy(&builder->plan->step_arena, strides, count, sizeof *strides);
+    return value->place.slice_strides ? EINLOOM_OK : EINLOOM_ERROR_OUT_OF_MEMORY;
+}
+
 einloom_status el_value_of_tensor(el_builder *builder, el_axes axes, const el_layout *layout,
                                   el_place place, el_value *value) {
     *value = (el_value){
@@ -20,7 +39,7 @@ einloom_status el_value_of_tensor(el_builder *builder, el_axes axes, const el_la
     if (!value->axes.labels || !value->strides)
         return EINLOOM_ERROR_OUT_OF_MEMORY;
     for (int axis = 0; axis < axes.rank; axis++) {
-        if (layout->shape[axis] <= 1)
+        if (layout->shape[axis] <= 1 || el_slice_loop_of(builder, axes.labels[axis]) >= 0)
             continue;
         int at = el_axes_find(value->axes, axes.labels[axis]);
         if (at < 0) {
@@ -31,7 +50,7 @@ einloom_status el_value_of_tensor(el_builder *builder, el_axes axes, const el_la
         }
         value->strides[at] += layout->strides[axis];
     }
-    return EINLOOM_OK;
+    return builder->slice_loops ? find_slice_strides(builder, layout, value) : EINLOOM_OK;
 }
 
 /* One step's tensors, by slot. */
@@ -105,18 +124,28 @@ static void fill_report(const step_tensors *tensors, const el_route *route, cons
                          el_dtype_size(stage->problem.operation.dtype[slot]);
 }
 
+static void link_step(el_builder *builder, el_step *step) {
+    el_step **last = &builder->last_steps[builder->phase];
+    *(*last ? &(*last)->next : &builder->plan->steps[builder->phase]) = step;
+    *last = step;
+    if (builder->making) {
+        builder->making->flops += step->report.flops;
+        builder->making->seconds += step->report.seconds;
+    }
+}
+
 static einloom_status append_route(el_builder *builder, const step_tensors *tensors,
                                    const el_route *route, el_store store) {
     int64_t base = el_workspace_borrow(&builder->workspace, route->workspace_bytes);
     el_place places[EL_BUFFERS];
     for (int slot = 0; slot <= tensors->input_count; slot++) {
         places[slot] = tensors->values[slot]->place;
-        places[EL_COPY + slot] = (el_place){EL_IN_WORKSPACE, base + route->copy_offsets[slot]};
+        places[EL_COPY + slot] = (el_place){EL_IN_WORKSPACE, .at = base + route->copy_offsets[slot]};
     }
     for (int i = 0; i < route->stage_count; i++) {
         const el_stage *stage = &route->stages[i];
         size_t state_bytes = stage->bid.candidate.state_bytes;
-        el_step *step = el_arena_alloc(&builder->plan->arena, 1, sizeof *step + state_bytes);
+        el_step *step = el_arena_alloc(&builder->plan->step_arena, 1, sizeof *step + state_bytes);
         if (!step)
             return EINLOOM_ERROR_OUT_OF_MEMORY;
         *step = (el_step){.solver = stage->bid.solver,
@@ -126,82 +155,51 @@ static einloom_status append_route(el_builder *builder, const step_tensors *tens
             step->places[slot] = places[stage->buffers[slot]];
         fill_report(tensors, route, stage, &step->report);
         memcpy(step->state, stage->bid.candidate.state, state_bytes);
-        *builder->last_link = step;
-        builder->last_link = &step->next;
+        link_step(builder, step);
     }
     return EINLOOM_OK;
 }
 
-static int64_t room_for_step(const el_builder *builder) {
-    int64_t limit = builder->call->options->memory_limit;
-    return limit == 0 || limit > EL_MAX_BYTES
-               ? INT64_MAX
-               : el_workspace_room(&builder->workspace, limit - EL_WORKSPACE_ALIGNMENT);
-}
-
-einloom_status el_add_steps(el_builder *builder, const el_value *out, const el_value *inputs,
-                            int input_count, el_store store) {
-    step_tensors tensors = {{out}, input_count};
-    for (int i = 0; i < input_count; i++)
-        tensors.values[EL_A + i] = &inputs[i];
-    el_problem problem;
-    EL_TRY(make_problem(builder, &tensors, &problem));
+static einloom_status add_route(el_builder *builder, const step_tensors *tensors,
+                                const el_problem *problem, int algo, el_store store) {
     const el_call *call = builder->call;
-    if (store == EL_STORE_SCALED && !builder->plan->steps)
-        builder->plan->in_place = el_problem_in_place_inputs(&problem);
-    el_task task = {call->runtime->backend, &problem, call->options->algo, room_for_step(builder),
+    int64_t room = el_max(0, builder->limit - el_workspace_used(&builder->workspace));
+    el_task task = {call->runtime->backend, problem, algo, room & -EL_WORKSPACE_ALIGNMENT,
                     call->options->patient_seconds};
-    el_route route;
-    EL_TRY(el_choose_route(&task, &route));
-    return append_route(builder, &tensors, &route, store);
-}
-
-/* Adds the steps for a Problem that only moves or scales the result's elements. */
-static einloom_status add_plain_steps(el_builder *builder, const step_tensors *tensors,
-                                      const el_problem *problem, el_store store) {
-    el_task task = {builder->call->runtime->backend, problem, 0, room_for_step(builder), 0};
     el_route route;
     EL_TRY(el_choose_route(&task, &route));
     return append_route(builder, tensors, &route, store);
 }
 
-einloom_status el_add_scaling(el_builder *builder) {
+static step_tensors gather(const el_value *out, const el_value *inputs, int input_count) {
+    step_tensors tensors = {{out}, input_count};
+    for (int i = 0; i < input_count; i++)
+        tensors.values[EL_A + i] = &inputs[i];
+    return tensors;
+}
+
+einloom_status el_add_steps(el_builder *builder, const el_value *out, const el_value *inputs,
+                            int input_count, el_store store) {
+    step_tensors tensors = gather(out, inputs, input_count);
     el_problem problem;
-    el_problem_over_shape(&problem, &builder->meaning.result, NULL);
-    el_value result = {.shown = builder->meaning.expression.result, .place = {EL_IN_RESULT, 0}};
-    return add_plain_steps(builder, &(step_tensors){{&result}, 0}, &problem, EL_STORE_SCALED);
+    EL_TRY(make_problem(builder, &tensors, &problem));
+    bool reads_first_operand = inputs->place.space == EL_IN_OPERAND;
+    if (store == EL_STORE_SCALED && reads_first_operand && !builder->plan->steps[EL_PHASE_EACH])
+        builder->plan->in_place = el_problem_in_place_inputs(&problem);
+    return add_route(builder, &tensors, &problem, builder->call->options->algo, store);
 }
 
-/* Scales the result, but for a diagonal that is set aside meanwhile. */
-static einloom_status add_scaling_around(el_builder *builder, const el_value *diagonal) {
-    int64_t shape[EINLOOM_MAX_RANK], strides[EINLOOM_MAX_RANK];
-    for (int axis = 0; axis < diagonal->axes.rank; axis++)
-        shape[axis] = el_extent_of(builder, diagonal->axes.labels[axis]);
-    el_layout spread = {diagonal->dtype, diagonal->axes.rank, shape, .strides = diagonal->strides};
-    el_layout dense = spread;
-    EL_TRY(el_layout_make_dense(&dense, false, strides));
-    el_value aside = {
-        .shown = diagonal->shown,
-        .place = {EL_IN_WORKSPACE, el_workspace_take(&builder->workspace, dense.high)}};
-    el_problem copy;
-    el_problem_over_shape(&copy, &dense, &spread);
-    EL_TRY(add_plain_steps(builder, &(step_tensors){{&aside, diagonal}, 1}, &copy, EL_STORE_PLAIN));
-    EL_TRY(el_add_scaling(builder));
-    el_problem_over_shape(&copy, &spread, &dense);
-    return add_plain_steps(builder, &(step_tensors){{diagonal, &aside}, 1}, &copy, EL_STORE_PLAIN);
+einloom_status el_predict_steps(const el_builder *builder, const el_value *out,
+                                const el_value *inputs, int input_count, double *seconds) {
+    step_tensors tensors = gather(out, inputs, input_count);
+    el_problem problem;
+    EL_TRY(make_problem(builder, &tensors, &problem));
+    el_task task = {builder->call->runtime->backend, &problem, .workspace_limit = INT64_MAX};
+    return el_predict_route(&task, seconds);
 }
 
-einloom_status el_add_final_steps(el_builder *builder, const el_value *inputs, int input_count) {
-    const el_meaning *meaning = &builder->meaning;
-    el_value result;
-    EL_TRY(el_value_of_tensor(builder, meaning->expression.result, &meaning->result,
-                              (el_place){EL_IN_RESULT, 0}, &result));
-    bool diagonal = meaning->expression.result_has_diagonal;
-    /* Scaling first would round beta * C to a half type before the sum is added to it. */
-    if (diagonal && !el_dtype_is_half(result.dtype)) {
-        EL_TRY(el_add_scaling(builder));
-        return el_add_steps(builder, &result, inputs, input_count, EL_STORE_ADDED);
-    }
-    EL_TRY(el_add_steps(builder, &result, inputs, input_count, EL_STORE_SCALED));
-    return diagonal ? add_scaling_around(builder, &result) : EINLOOM_OK;
+einloom_status el_add_plain_steps(el_builder *builder, const el_value *out, const el_value *input,
+                                  const el_problem *problem, el_store store) {
+    step_tensors tensors = gather(out, input, input != NULL);
+    return add_route(builder, &tensors, problem, 0, store);
 }

@@ -17,6 +17,7 @@ static const char *const KIND_NAMES[] = {
 static uint64_t fingerprint(const el_backend *backend, uint64_t seed) {
     uint64_t hash = XXH64(backend->hardware, strlen(backend->hardware), seed);
     hash = XXH64(&backend->threads, sizeof backend->threads, hash);
+    hash = XXH64(&backend->memory_bytes, sizeof backend->memory_bytes, hash);
     return XXH64(backend->solvers, (size_t)backend->solver_count * sizeof(el_solver *), hash);
 }
 
@@ -24,6 +25,10 @@ einloom_status el_runtime_create_cpu(const el_cpu_config *config, einloom_runtim
     einloom_runtime *made = el_alloc_zeroed(1, sizeof *made);
     if (!made)
         return EINLOOM_ERROR_OUT_OF_MEMORY;
+    if (einloom_layout_context_create(&made->layouts) != EINLOOM_OK) {
+        el_free(made);
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
+    }
     atomic_init(&made->references, 1);
     el_cpu_backend_init(&made->cpu, config);
     made->backend = &made->cpu.backend;
@@ -71,8 +76,14 @@ einloom_runtime *einloom_runtime_retain(einloom_runtime *runtime) {
 }
 
 void einloom_runtime_release(einloom_runtime *runtime) {
-    if (runtime && el_reference_drop(&runtime->references))
-        el_free(runtime);
+    if (!runtime || !el_reference_drop(&runtime->references))
+        return;
+    einloom_layout_context_release(runtime->layouts);
+    el_free(runtime);
+}
+
+einloom_layout_context *einloom_runtime_layouts(const einloom_runtime *runtime) {
+    return runtime->layouts;
 }
 
 einloom_runtime_kind einloom_runtime_get_kind(const einloom_runtime *runtime) {

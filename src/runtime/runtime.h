@@ -1,9 +1,12 @@
-/* A runtime context: a back end, and the device that it runs on. It never changes once made. */
+/* A runtime context: a back end, and the device that it runs on. Only its layout context
+ * changes once it is made. */
 #ifndef EL_RUNTIME_RUNTIME_H
 #define EL_RUNTIME_RUNTIME_H
 
 #include "cpu/cpu.h"
 #include "tensor/tensor.h"
+
+#include <einloom/layout.h>
 
 struct einloom_runtime {
     el_references references;
@@ -11,6 +14,7 @@ struct einloom_runtime {
     const el_backend *backend;
     /* A hash of all that bids depend on. Runtimes that agree in it can share plans. */
     uint64_t fingerprint;
+    einloom_layout_context *layouts;
     el_cpu_backend cpu;
 };
 

@@ -26,6 +26,10 @@ typedef struct sample {
 static const einloom_optimize METHODS[] = {EINLOOM_OPTIMIZE_DEFAULT, EINLOOM_OPTIMIZE_LEFT_TO_RIGHT,
                                            EINLOOM_OPTIMIZE_GREEDY, EINLOOM_OPTIMIZE_OPTIMAL};
 
+static einloom_status find(const el_network *network, einloom_optimize method, el_pair *steps) {
+    return el_path_find(network, &(el_search){.method = method}, steps);
+}
+
 static int draw(int bound) {
     return random_between(0, bound - 1);
 }
@@ -123,7 +127,7 @@ static double order_cost(const el_network *network, const el_pair *steps) {
 
 static double found_cost(const sample *s, einloom_optimize method) {
     el_pair steps[MAX_OPERANDS];
-    assert_int_equal(el_path_find(&s->network, method, steps), EINLOOM_OK);
+    assert_int_equal(find(&s->network, method, steps), EINLOOM_OK);
     return order_cost(&s->network, steps);
 }
 
@@ -185,8 +189,8 @@ static void refinement_repeats_and_never_loses_to_greedy(void **state) {
         sample s;
         draw_sample(&s, 8 + draw(MAX_OPERANDS - 7), 20);
         el_pair first[MAX_OPERANDS] = {0}, second[MAX_OPERANDS] = {0};
-        assert_int_equal(el_path_find(&s.network, EINLOOM_OPTIMIZE_DEFAULT, first), EINLOOM_OK);
-        assert_int_equal(el_path_find(&s.network, EINLOOM_OPTIMIZE_DEFAULT, second), EINLOOM_OK);
+        assert_int_equal(find(&s.network, EINLOOM_OPTIMIZE_DEFAULT, first), EINLOOM_OK);
+        assert_int_equal(find(&s.network, EINLOOM_OPTIMIZE_DEFAULT, second), EINLOOM_OK);
         assert_memory_equal(first, second, sizeof first);
         double refined = order_cost(&s.network, first);
         double greedy = found_cost(&s, EINLOOM_OPTIMIZE_GREEDY);
@@ -238,7 +242,7 @@ static void every_method_gives_a_tree_at_extreme_extents(void **state) {
             s.extents[label] = extremes[trial % 2 ? 2 : draw(4)];
         for (int m = 0; m < COUNT_OF(METHODS); m++) {
             el_pair steps[MAX_OPERANDS];
-            assert_int_equal(el_path_find(&s.network, METHODS[m], steps), EINLOOM_OK);
+            assert_int_equal(find(&s.network, METHODS[m], steps), EINLOOM_OK);
             assert_is_tree(s.network.operand_count, steps);
         }
     }
@@ -288,7 +292,7 @@ static void assert_round_trip(const el_network *network, const el_pair *steps) {
     assert_int_equal(el_path_to_positions(network->operand_count, steps, positions), EINLOOM_OK);
     for (int k = 0; k < count; k++)
         path[k] = (einloom_list){2, positions + 2 * k};
-    assert_int_equal(el_path_from_positions(network, path, count, again), EINLOOM_OK);
+    assert_int_equal(el_path_from_positions(network, &(el_search){0}, path, count, again), EINLOOM_OK);
     assert_memory_equal(steps, again, (size_t)count * sizeof *steps);
     free(positions);
     free(path);
@@ -313,9 +317,9 @@ static void a_huge_network_gets_a_tree(void **state) {
     }
     for (int label = 0; label < LABEL_COUNT; label++)
         extents[label] = 1 << 20;
-    el_network network = {COUNT, operands, {1, labels[0]}, LABEL_COUNT, extents};
+    el_network network = {COUNT, operands, {1, labels[0]}, LABEL_COUNT, extents, NULL};
     for (int m = 0; m < COUNT_OF(METHODS); m++) {
-        assert_int_equal(el_path_find(&network, METHODS[m], steps), EINLOOM_OK);
+        assert_int_equal(find(&network, METHODS[m], steps), EINLOOM_OK);
         assert_is_tree(COUNT, steps);
         assert_round_trip(&network, steps);
     }
@@ -334,17 +338,17 @@ static void positions_count_in_the_shrinking_list(void **state) {
     parse_sample(&s, "ab,bc,cd,de->ae", 2);
     el_pair steps[3];
     const einloom_list path[] = {ENTRY(1), ENTRY(2, 0), ENTRY(0, 2), ENTRY(0, 1), ENTRY(0)};
-    assert_int_equal(el_path_from_positions(&s.network, path, 5, steps), EINLOOM_OK);
+    assert_int_equal(el_path_from_positions(&s.network, &(el_search){0}, path, 5, steps), EINLOOM_OK);
     assert_memory_equal(steps, ((el_pair[]){{3, 0}, {2, 4}, {1, 5}}), sizeof steps);
 
     int64_t positions[6];
-    assert_int_equal(el_path_find(&s.network, EINLOOM_OPTIMIZE_LEFT_TO_RIGHT, steps), EINLOOM_OK);
+    assert_int_equal(find(&s.network, EINLOOM_OPTIMIZE_LEFT_TO_RIGHT, steps), EINLOOM_OK);
     assert_int_equal(el_path_to_positions(4, steps, positions), EINLOOM_OK);
     assert_memory_equal(positions, ((int64_t[]){0, 1, 2, 0, 1, 0}), sizeof positions);
 
     parse_sample(&s, "ab->a", 2);
-    assert_int_equal(el_path_from_positions(&s.network, NULL, 0, steps), EINLOOM_OK);
-    assert_int_equal(el_path_from_positions(&s.network, &path[4], 1, steps), EINLOOM_OK);
+    assert_int_equal(el_path_from_positions(&s.network, &(el_search){0}, NULL, 0, steps), EINLOOM_OK);
+    assert_int_equal(el_path_from_positions(&s.network, &(el_search){0}, &path[4], 1, steps), EINLOOM_OK);
 }
 
 static void long_entries_get_their_cheapest_order(void **state) {
@@ -357,7 +361,7 @@ static void long_entries_get_their_cheapest_order(void **state) {
         sample s;
         draw_sample(&s, 10, 9);
         el_pair steps[9];
-        assert_int_equal(el_path_from_positions(&s.network, path, 4, steps), EINLOOM_OK);
+        assert_int_equal(el_path_from_positions(&s.network, &(el_search){0}, path, 4, steps), EINLOOM_OK);
         double best = step_cost(&s.network, 0x002, 0x010) + brute_force_cost(&s.network, first, 4) +
                       step_cost(&s.network, 0x004, 0x020) + brute_force_cost(&s.network, second, 5);
         assert_true(order_cost(&s.network, steps) == best);
@@ -389,13 +393,12 @@ static void bad_requests_name_their_cause(void **state) {
     parse_sample(&s, "ab,bc,cd->ad", 2);
     el_pair steps[2];
     for (int i = 0; i < COUNT_OF(cases); i++) {
-        assert_int_equal(el_path_from_positions(&s.network, cases[i].path, cases[i].length, steps),
+        assert_int_equal(el_path_from_positions(&s.network, &(el_search){0}, cases[i].path, cases[i].length, steps),
                          EINLOOM_ERROR_ARGUMENT);
         if (!strstr(einloom_last_error(), cases[i].message))
             fail_case("\"%s\" lacks \"%s\"", einloom_last_error(), cases[i].message);
     }
-    assert_int_equal(el_path_from_positions(&s.network, NULL, 2, steps), EINLOOM_ERROR_ARGUMENT);
-    assert_int_equal(el_path_find(&s.network, (einloom_optimize)4, steps), EINLOOM_ERROR_ARGUMENT);
+    assert_int_equal(el_path_from_positions(&s.network, &(el_search){0}, NULL, 2, steps), EINLOOM_ERROR_ARGUMENT);
 }
 
 int main(int argc, char **argv) {

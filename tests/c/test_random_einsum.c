@@ -1,5 +1,6 @@
 /* Random expressions through einloom_einsum and through plans, against the oracle, on every
- * instruction set, with random algorithms, orders of contraction and memory limits. */
+ * instruction set, with random algorithms, orders of contraction, memory limits, slices, constants
+ * and layouts. */
 #include "support/api.h"
 #include "support/binding.h"
 #include "support/generate.h"
@@ -144,13 +145,45 @@ static einloom_plan *plan_within_limit(call *c) {
     return plan;
 }
 
+static void choose_constants(call *c, int64_t *positions) {
+    c->options.constants.values = positions;
+    for (int i = 0; i < operand_count(c); i++) {
+        if (random_chance(0.5)) {
+            note("operand %d is constant\n", i);
+            positions[c->options.constants.count++] = i;
+        }
+    }
+}
+
+/* Replaces one constant by its own value, and leaves the call with only the variables. */
+static einloom_plan *drop_constants(einloom_plan *plan, call *c) {
+    einloom_list constants = c->options.constants;
+    if (constants.count > 0 && random_chance(0.5)) {
+        int position = (int)constants.values[random_between(0, (int)constants.count - 1)];
+        einloom_plan *replaced;
+        require_ok(einloom_plan_with_constant(plan, position, c->operands[position], &replaced));
+        einloom_plan_release(plan);
+        plan = replaced;
+    }
+    int count = operand_count(c), kept = 0;
+    for (int i = 0; i < count; i++) {
+        if (!einloom_plan_constant(plan, i))
+            c->operands[kept++] = c->operands[i];
+    }
+    c->operands[kept] = NULL;
+    return plan;
+}
+
 static void check_plan(const formula *f, call c) {
+    int64_t constants[MAX_TERMS];
+    if (random_chance(0.3))
+        choose_constants(&c, constants);
     if (random_chance(0.3))
         c.options.memory_limit = random_size(1, 1 << 18);
     note("plan with memory limit %" PRId64 "\n", c.options.memory_limit);
     buffer_request request = {.alignment = 1, .filler = NAN_FILLER};
     request.place = (placement)random_between(PLACE_AT_START, PLACE_OFF_LINE);
-    einloom_plan *plan = plan_within_limit(&c);
+    einloom_plan *plan = drop_constants(plan_within_limit(&c), &c);
     require_ok(try_run(plan, &c));
     uint64_t bits = formula_check(f);
 
@@ -199,6 +232,38 @@ static void check_on_every_isa(const formula *f, call c) {
     }
 }
 
+/* Hints for any tensor apply to those of their rank. */
+static einloom_layout_context *choose_layouts(void) {
+    einloom_layout_context *context;
+    require_ok(einloom_layout_context_create(&context));
+    einloom_layout_set_auto_optimize(context, random_chance(0.8));
+    for (int rank = 2; rank < 6 && random_chance(0.5); rank++) {
+        int axes[6];
+        random_permutation(axes, rank);
+        einloom_layout order = {.rank = rank};
+        for (int i = 0; i < rank; i++)
+            order.axes[i] = (uint8_t)axes[i];
+        require_ok(einloom_layout_add_hint(context, EINLOOM_OPERATION_CONTRACTION, &order, 2,
+                                           EINLOOM_ANY_TENSOR));
+    }
+    return context;
+}
+
+/* At most one label of each operand. */
+static void choose_sliced(call *c, const notation *written, int64_t *names) {
+    int count = 0;
+    for (int i = 0; i < operand_count(c); i++) {
+        einloom_list labels = written->lists[i];
+        int64_t name = labels.count ? labels.values[random_between(0, (int)labels.count - 1)] : -1;
+        bool taken = name < 0 || random_chance(0.4);
+        for (int k = 0; k < count; k++)
+            taken |= names[k] == name;
+        if (!taken)
+            note("label %" PRId64 " is sliced\n", names[count++] = name);
+    }
+    c->options.sliced = (einloom_list){count, names};
+}
+
 static void check_formula(formula *f, notation_style style) {
     f->has_addend = random_chance(0.2);
     notation written;
@@ -226,7 +291,12 @@ static void check_formula(formula *f, notation_style style) {
     else
         c.options.optimize = (einloom_optimize)random_between(0, EINLOOM_OPTIMIZE_OPTIMAL);
     note("optimize %d\n", c.options.optimize);
+    int64_t sliced[MAX_TERMS];
+    if (random_chance(0.25))
+        choose_sliced(&c, &written, sliced);
+    c.options.layouts = choose_layouts();
     check_on_every_isa(f, c);
+    einloom_layout_context_release(c.options.layouts);
     unbind_formula(f, &bound);
 }
 

@@ -209,8 +209,9 @@ def test_path_sees_extents_of_one():
 
 def test_memory_limit_that_no_path_meets():
     a, out = np.ones((100, 100)), np.full((100, 100), math.pi)
+    assert (einloom.einsum("ij,jk,kl->il", a, a, a, memory_limit=1000) == 10000).all()
     with pytest.raises(einloom.OutOfMemoryError) as caught:
-        einloom.einsum("ij,jk,kl->il", a, a, a, out=out, memory_limit=1000)
+        einloom.einsum("ij,jk,kl->il", a, a, a, out=out, memory_limit=8)
     needed = caught.value.bytes_needed
     assert str(needed) in str(caught.value)
     assert (out == math.pi).all()

@@ -1,6 +1,6 @@
-/* A call's working arrays come from one arena, which its entry point frees. */
-#ifndef EL_PATH_SCRATCH_H
-#define EL_PATH_SCRATCH_H
+/* Taking arrays from an arena, which whoever made it frees. */
+#ifndef EL_BASE_SCRATCH_H
+#define EL_BASE_SCRATCH_H
 
 #include "base/arena.h"
 #include "base/error.h"

@@ -1,0 +1,232 @@
+/* A pair's score depends on that pair alone, so the queue holds just one entry per tensor, for its
+ * best partner, and the entry is renewed only if it comes up after the partner has gone. */
+#include "path/frontier.h"
+
+#include <math.h>
+
+/* How many holders of each of its labels a tensor considers as partners. More find better pairs
+ * among crowded labels; a bound keeps the time linear when one label is in every operand. */
+enum {
+    PARTNERS_PER_LABEL = 16
+};
+
+/* The effort of a step, of a leg in it, and of scoring a pair. */
+static const double STEP_EFFORT = 100, LEG_EFFORT = 6, SCORE_EFFORT = 40;
+
+enum {
+    NONE = -1
+};
+
+/* The live tensors that have a label form a ring, of the pins at their legs' origins. */
+typedef struct el_frontier_pin {
+    int previous, next;
+    int holder;
+} pin;
+
+/* What has become of a node. LISTED is a live one within list_partners. */
+enum {
+    LIVE,
+    LISTED,
+    CONSUMED
+};
+
+typedef struct el_frontier_label {
+    double log_extent;
+    int uses; /* as in the graph, but in the same cache line as the extent */
+    int first_pin;
+} label;
+
+static void link_pins(el_frontier *self) {
+    const el_graph *graph = self->tree->graph;
+    for (int i = 0; i < graph->label_count; i++)
+        self->labels[i] = (label){log2(graph->labels[i].extent), graph->labels[i].uses, NONE};
+    for (int i = 0; i < graph->leg_count; i++) {
+        int *first = &self->labels[graph->legs[i].label].first_pin;
+        if (*first == NONE) {
+            *first = i;
+            self->pins[i].previous = i;
+        }
+        int last = self->pins[*first].previous;
+        self->pins[i] = (pin){.previous = last, .next = *first};
+        self->pins[last].next = self->pins[*first].previous = i;
+    }
+}
+
+static void admit(el_frontier *self, int node) {
+    el_legs legs = el_frontier_legs(self, node);
+    double log_size = 0;
+    for (int i = 0; i < legs.rank; i++) {
+        log_size += self->labels[legs.at[i].label].log_extent;
+        self->pins[legs.at[i].origin].holder = node;
+    }
+    self->log_sizes[node] = log_size;
+    self->states[node] = LIVE;
+}
+
+/* Unlinks the pins that the node's product has not taken over. */
+static void retire(el_frontier *self, int node) {
+    el_legs legs = el_frontier_legs(self, node);
+    for (int i = 0; i < legs.rank; i++) {
+        pin left_over = self->pins[legs.at[i].origin];
+        if (left_over.holder != node)
+            continue;
+        self->pins[left_over.previous].next = left_over.next;
+        self->pins[left_over.next].previous = left_over.previous;
+        self->labels[legs.at[i].label].first_pin =
+            left_over.next == legs.at[i].origin ? NONE : left_over.next;
+    }
+    self->states[node] = CONSUMED;
+}
+
+bool el_frontier_is_live(const el_frontier *self, int node) {
+    return self->states[node] == LIVE;
+}
+
+double el_frontier_log_extent(const el_frontier *self, int which) {
+    return self->labels[which].log_extent;
+}
+
+int el_frontier_holders(const el_frontier *self, int which, int capacity, int *holders) {
+    int first = self->labels[which].first_pin, count = 0;
+    for (int at = first; at != NONE && count < capacity;) {
+        holders[count++] = self->pins[at].holder;
+        at = self->pins[at].next == first ? NONE : self->pins[at].next;
+    }
+    return count;
+}
+
+einloom_status el_frontier_contract(el_frontier *self, int a, int b) {
+    EL_TRY(el_tree_append(self->tree, a < b ? (el_pair){a, b} : (el_pair){b, a}));
+    admit(self, el_frontier_newest(self));
+    retire(self, a);
+    retire(self, b);
+    el_tree_forget_children(self->tree, el_frontier_newest(self));
+    return el_meter_charge(self->meter, STEP_EFFORT + LEG_EFFORT * el_frontier_legs(self, el_frontier_newest(self)).rank);
+}
+
+/* Takes time by the lower rank, as a large tensor meets many small ones. */
+double el_frontier_product_log_size(const el_frontier *self, int a, int b, int *shared) {
+    *shared = 0;
+    bool a_is_shorter = el_frontier_legs(self, a).rank < el_frontier_legs(self, b).rank;
+    el_legs shorter = el_frontier_legs(self, a_is_shorter ? a : b), longer = el_frontier_legs(self, a_is_shorter ? b : a);
+    double log_size = self->log_sizes[a] + self->log_sizes[b];
+    for (int i = 0; i < shorter.rank; i++) {
+        el_leg leg = shorter.at[i];
+        const el_leg *twin = el_legs_find(longer, leg.label);
+        if (!twin)
+            continue;
+        ++*shared;
+        bool summed = leg.uses + twin->uses == self->labels[leg.label].uses;
+        log_size -= (summed ? 2 : 1) * self->labels[leg.label].log_extent;
+    }
+    return log_size;
+}
+
+double el_frontier_log_sum(const el_frontier *self, int a, int b) {
+    double log_a = self->log_sizes[a], log_b = self->log_sizes[b];
+    return el_most(log_a, log_b) + log2(1 + exp2(-fabs(log_a - log_b)));
+}
+
+/* Fills self->partners and returns their count. Listing them before scoring any lets their cache
+ * misses overlap, which is much of the time on a large network. */
+static int list_partners(el_frontier *self, int node) {
+    el_legs legs = el_frontier_legs(self, node);
+    for (int i = 0; i < legs.rank; i++) {
+        __builtin_prefetch(&self->pins[legs.at[i].origin]);
+        __builtin_prefetch(&self->labels[legs.at[i].label]);
+    }
+    int count = 0;
+    for (int i = 0; i < legs.rank; i++) {
+        int own = legs.at[i].origin, at = self->pins[own].next;
+        for (int seen = 0; seen < PARTNERS_PER_LABEL && at != own; seen++, at = self->pins[at].next) {
+            int partner = self->pins[at].holder;
+            if (self->states[partner] == LISTED)
+                continue;
+            self->states[partner] = LISTED;
+            self->partners[count++] = partner;
+            __builtin_prefetch(&self->tree->nodes[partner]);
+            __builtin_prefetch(&self->log_sizes[partner]);
+        }
+    }
+    for (int i = 0; i < count; i++) {
+        self->states[self->partners[i]] = LIVE;
+        __builtin_prefetch(el_frontier_legs(self, self->partners[i]).at);
+    }
+    return count;
+}
+
+/* Queues the node with its best partner, if it has any. Among equals the smallest is cheapest. */
+static void propose(el_frontier *self, int node, el_pair_score *score_pair, void *context) {
+    el_heap_entry best = {INFINITY, {node, NONE}};
+    int count = list_partners(self, node);
+    for (int i = 0; i < count; i++) {
+        int partner = self->partners[i];
+        double score = score_pair(self, node, partner, context);
+        if (score < best.score ||
+            (score == best.score && score < INFINITY && self->log_sizes[partner] < self->log_sizes[best.pair.right]))
+            best = (el_heap_entry){score, {node, partner}};
+    }
+    self->meter->spent += count * SCORE_EFFORT;
+    if (best.pair.right != NONE)
+        el_heap_push(&self->queue, best);
+}
+
+static void prefetch_pair(const el_frontier *self, el_pair pair) {
+    __builtin_prefetch(&self->tree->nodes[pair.left]);
+    __builtin_prefetch(&self->tree->nodes[pair.right]);
+}
+
+einloom_status el_frontier_contract_pairs(el_frontier *self, el_pair_score *score, void *context) {
+    for (int node = 0; node <= el_frontier_newest(self); node++)
+        if (self->states[node] == LIVE)
+            propose(self, node, score, context);
+    while (self->queue.count > 0) {
+        el_pair pair = el_heap_pop(&self->queue).pair;
+        prefetch_pair(self, self->queue.entries[0].pair); /* most likely the next */
+        if (self->states[pair.left] == CONSUMED)
+            continue;
+        if (self->states[pair.right] == CONSUMED) {
+            propose(self, pair.left, score, context);
+            continue;
+        }
+        EL_TRY(el_frontier_contract(self, pair.left, pair.right));
+        propose(self, el_frontier_newest(self), score, context);
+    }
+    return EINLOOM_OK;
+}
+
+void el_frontier_queue_by_size(el_frontier *self, int node) {
+    el_heap_push(&self->queue, (el_heap_entry){self->log_sizes[node], {node, NONE}});
+}
+
+einloom_status el_frontier_multiply_queued(el_frontier *self, double log_size_limit) {
+    while (self->queue.count > 1 && self->queue.entries[0].score <= log_size_limit) {
+        int smallest = el_heap_pop(&self->queue).pair.left;
+        EL_TRY(el_frontier_contract(self, smallest, el_heap_pop(&self->queue).pair.left));
+        el_frontier_queue_by_size(self, el_frontier_newest(self));
+    }
+    self->queue.count = 0;
+    return EINLOOM_OK;
+}
+
+einloom_status el_frontier_multiply_smallest(el_frontier *self, double log_size_limit) {
+    for (int node = 0; node <= el_frontier_newest(self); node++)
+        if (self->states[node] == LIVE)
+            el_frontier_queue_by_size(self, node);
+    return el_frontier_multiply_queued(self, log_size_limit);
+}
+
+einloom_status el_frontier_create(el_tree *tree, el_meter *meter, el_frontier *self) {
+    const el_graph *graph = tree->graph;
+    *self = (el_frontier){.tree = tree, .meter = meter};
+    EL_TRY_SCRATCH(graph->arena, self->log_sizes, 2 * graph->operand_count);
+    EL_TRY_SCRATCH(graph->arena, self->states, 2 * graph->operand_count);
+    EL_TRY_SCRATCH(graph->arena, self->partners, graph->operand_count);
+    EL_TRY_SCRATCH(graph->arena, self->queue.entries, 2 * graph->operand_count);
+    EL_TRY_SCRATCH(graph->arena, self->labels, graph->label_count);
+    EL_TRY_SCRATCH(graph->arena, self->pins, graph->leg_count);
+    link_pins(self);
+    for (int operand = 0; operand < graph->operand_count; operand++)
+        admit(self, operand);
+    return EINLOOM_OK;
+}

@@ -1,0 +1,130 @@
+/* A plan's constants: where their copies lie, and filling them in. One block holds the copies, each
+ * in the order that its step reads fastest, and the products that need no other operand. */
+#include "plan/builder.h"
+
+#include "base/error.h"
+#include "plan/execute.h"
+
+#include <string.h>
+
+/* Sliced labels go outermost, so that each slice is dense. */
+einloom_status el_store_constant(el_builder *builder, el_constant *constant, el_value *value) {
+    einloom_plan *plan = builder->plan;
+    el_layout *layout = &constant->layout;
+    el_axes axes = plan->expression.operands[constant->position];
+    int64_t *strides = el_arena_alloc(&plan->step_arena, axes.rank, sizeof *strides);
+    if (!strides)
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
+    int64_t elements = value->elements;
+    for (int axis = 0; axis < axes.rank; axis++) {
+        int label = axes.labels[axis];
+        if (layout->shape[axis] <= 1 || el_axes_find(axes, label) < axis) {
+            strides[axis] = 0;
+        } else if (el_slice_loop_of(builder, label) < 0) {
+            strides[axis] = value->strides[el_axes_find(value->axes, label)];
+        } else {
+            strides[axis] = elements;
+            elements *= layout->shape[axis];
+        }
+    }
+    layout->strides = strides;
+    EL_TRY(el_layout_measure(layout));
+    if (layout->high > EL_MAX_BYTES - plan->constants.bytes)
+        return EL_FAIL(EINLOOM_ERROR_LIMIT, "the constants would take over 2^56 bytes");
+    constant->offset = plan->constants.bytes;
+    plan->constants.bytes += el_align(layout->high, EL_WORKSPACE_ALIGNMENT);
+    builder->copied_bytes += plan->constants.bytes - constant->offset;
+    einloom_unary_op function = value->function;
+    EL_TRY(el_value_of_tensor(builder, axes, layout,
+                              (el_place){EL_IN_CONSTANTS, .at = constant->offset}, value));
+    value->function = function;
+    return EINLOOM_OK;
+}
+
+/* Of a repeated label, only the diagonal is copied. */
+static einloom_status copy_in(const einloom_plan *plan, const einloom_tensor *to,
+                              const einloom_tensor *from, el_axes axes) {
+    int64_t shape[EINLOOM_MAX_RANK], strides[EINLOOM_MAX_RANK] = {0};
+    for (int axis = 0; axis < axes.rank; axis++) {
+        int first = el_axes_find(axes, axes.labels[axis]);
+        shape[axis] = first == axis ? from->layout.shape[axis] : 1;
+        strides[first] += from->layout.shape[axis] > 1 ? from->layout.strides[axis] : 0;
+    }
+    el_layout target = to->layout, source = from->layout;
+    target.shape = source.shape = shape;
+    source.strides = strides;
+    el_problem problem;
+    el_problem_over_shape(&problem, &target, &source);
+    return el_run_at_once(plan->runtime->backend, &problem,
+                          (el_run){.data = {to->data, from->data}, .alpha = EL_ONE});
+}
+
+static einloom_status contract_constants(einloom_plan *plan) {
+    el_block block = {0};
+    if (plan->constants.workspace_bytes > 0)
+        EL_TRY(el_pool_take_workspace(plan->constants.workspace_bytes, &block));
+    char none;
+    el_execution execution = {plan, .workspace = block.data ? block.data : &none,
+                              .factors = &(el_factors){.alpha = EL_ONE}};
+    einloom_status status = el_execute_phase(&execution, EL_PHASE_CONSTANT);
+    plan->constants.exponent = execution.scales.slice;
+    el_pool_give(block);
+    return status;
+}
+
+static einloom_status fill_in(einloom_plan *plan, einloom_tensor *const *values) {
+    /* With room for the one element that stands for a constant that is never read. */
+    int64_t bytes = plan->constants.bytes + EL_WORKSPACE_ALIGNMENT;
+    char *data = plan->constants.data = el_alloc_aligned(bytes, EL_WORKSPACE_ALIGNMENT);
+    plan->constants.views = el_alloc_zeroed(plan->constants.count, sizeof *plan->constants.views);
+    if (!data || !plan->constants.views)
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
+    memset(data + plan->constants.bytes, 0, EL_WORKSPACE_ALIGNMENT);
+    for (int i = 0; i < plan->constants.count; i++) {
+        const el_constant *constant = &plan->constants.list[i];
+        const el_layout *layout = &constant->layout;
+        const einloom_tensor *value = values[constant->position];
+        if (!value->data && value->layout.elements > 0)
+            return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "operand %d is constant, but has no values",
+                           constant->position);
+        EL_TRY(einloom_tensor_view(data + el_max(0, constant->offset), layout->dtype, layout->rank,
+                                   layout->shape, layout->strides, &plan->constants.views[i]));
+        if (constant->offset >= 0)
+            EL_TRY(copy_in(plan, plan->constants.views[i], value,
+                           plan->expression.operands[constant->position]));
+    }
+    return contract_constants(plan);
+}
+
+einloom_status el_plan_bind(const einloom_plan *plan, einloom_tensor *const *values,
+                            einloom_plan **bound) {
+    einloom_plan *origin = plan->constants.origin ? plan->constants.origin : (einloom_plan *)plan;
+    einloom_plan *made = el_alloc(1, sizeof *made);
+    if (!made)
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
+    /* Other threads may be changing the count of references, so that is left out. */
+    size_t first = offsetof(einloom_plan, runtime);
+    memcpy((char *)made + first, (const char *)origin + first, sizeof *made - first);
+    atomic_init(&made->references, 1);
+    made->constants.origin = einloom_plan_retain(origin);
+    einloom_status status = fill_in(made, values);
+    if (status == EINLOOM_OK)
+        *bound = made;
+    else
+        einloom_plan_release(made);
+    return status;
+}
+
+void el_plan_unbind(einloom_plan *plan) {
+    for (int i = 0; plan->constants.views && i < plan->constants.count; i++)
+        einloom_tensor_release(plan->constants.views[i]);
+    el_free(plan->constants.views);
+    el_free(plan->constants.data);
+    einloom_plan_release(plan->constants.origin);
+}
+
+einloom_tensor *einloom_plan_constant(const einloom_plan *plan, int position) {
+    if (position < 0 || position >= plan->expression.operand_count || plan->roles[position] >= 0)
+        return NULL;
+    return plan->constants.views[-1 - plan->roles[position]];
+}
