@@ -19,7 +19,7 @@ build = cmake --build $(1) -j $(JOBS) $(2)
 ctest = ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error $(2)
 
 .PHONY: all demo package test test-c test-python test-pip test-full test-asan test-tsan test-neon \
-	test-slow test-random test-huge bench bench-overhead lint lint-quick lint-tidy format clean
+	test-slow test-random test-huge bench bench-networks bench-overhead lint lint-quick lint-tidy format clean
 
 all:
 	@$(SETUP) build
@@ -73,9 +73,9 @@ test-asan:
 test-tsan:
 	@$(SETUP) build test
 	$(call configure,build/tsan,-DEINLOOM_TESTS=ON -DEINLOOM_SANITIZE=thread)
-	$(call build,build/tsan,--target test_threads test_runtime test_solvers)
+	$(call build,build/tsan,--target test_threads test_runtime test_solvers test_path)
 	TSAN_OPTIONS=die_after_fork=0 EINLOOM_TEST_SCALE=0.05 \
-		setarch -R $(call ctest,build/tsan,-R 'threads|runtime|solvers')
+		setarch -R $(call ctest,build/tsan,-R 'threads|runtime|solvers|path')
 
 test-neon:
 	@$(SETUP) build neon
@@ -90,6 +90,10 @@ test-huge: test-c package
 bench: package
 	@$(SETUP) peers
 	$(WITH_PACKAGE) $(PYTHON) bench/run.py $(if $(CASES),'$(CASES)') \
+		$(if $(THREADS),--threads '$(THREADS)')
+
+bench-networks: package
+	$(WITH_PACKAGE) $(PYTHON) bench/networks.py $(if $(CASES),'$(CASES)') \
 		$(if $(THREADS),--threads '$(THREADS)')
 
 bench-overhead: package

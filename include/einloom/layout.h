@@ -25,7 +25,8 @@ EINLOOM_API einloom_status einloom_layout_from_name(const char *name, einloom_la
 EINLOOM_API const char *einloom_layout_name(const einloom_layout *layout);
 
 /* The `rank` axes that einloom_permute takes to turn a tensor whose axes are in the order `from`
- * into one in the order `to`. If `to` is Auto they change nothing; `from` can't be Auto otherwise. */
+ * into one in the order `to`. If `to` is Auto they change nothing; `from` can't be Auto otherwise.
+ */
 EINLOOM_API einloom_status einloom_layout_permutation(const einloom_layout *from,
                                                       const einloom_layout *to, int rank,
                                                       int *axes);
@@ -95,8 +96,8 @@ typedef struct einloom_sequence {
     const int64_t *shape; /* in logical order */
     int64_t operation_count;
     const einloom_operation *operations;
-    /* By operation: the seconds that it saves in its best layout. NULL: that layout's priority times
-     * the measured time to copy the tensor. */
+    /* By operation: the seconds that it saves in its best layout. NULL: that layout's priority
+     * times the measured time to copy the tensor. */
     const double *gains;
 } einloom_sequence;
 

@@ -35,8 +35,8 @@ EINLOOM_API einloom_status einloom_plan_run_sized(const einloom_plan *plan, int 
                                                   einloom_tensor **result,
                                                   const einloom_run_options *run, size_t run_size);
 
-/* `operands` are those that aren't constant. `result` is as in einloom_einsum. Given a result, and a workspace or a warm pool, a run
- * allocates nothing unless the result overlaps an operand. */
+/* `operands` are those that aren't constant. `result` is as in einloom_einsum. Given a result, and
+ * a workspace or a warm pool, a run allocates nothing unless the result overlaps an operand. */
 static inline einloom_status einloom_plan_run(const einloom_plan *plan, int operand_count,
                                               einloom_tensor *const *operands,
                                               einloom_tensor **result,
@@ -45,7 +45,8 @@ static inline einloom_status einloom_plan_run(const einloom_plan *plan, int oper
 }
 
 /* Makes a plan that differs only in the value of one constant, with no search and no planning.
- * `position` is among all the operands, and `value` has that one's shape and type, in any strides. */
+ * `position` is among all the operands, and `value` has that one's shape and type, in any strides.
+ */
 EINLOOM_API einloom_status einloom_plan_with_constant(const einloom_plan *plan, int position,
                                                       einloom_tensor *value, einloom_plan **result);
 

@@ -23,7 +23,7 @@ typedef enum einloom_status {
     EINLOOM_ERROR_STATE = 8,         /* calls made in the wrong order */
     EINLOOM_ERROR_IO = 9,            /* a file that can't be read or written */
     EINLOOM_ERROR_FORMAT = 10,       /* a file whose content is damaged or too new */
-    EINLOOM_ERROR_CANCELLED = 11 /* by a progress callback */
+    EINLOOM_ERROR_CANCELLED = 11     /* by a progress callback */
 } einloom_status;
 
 /* "MAJOR.MINOR.PATCH". */

@@ -97,6 +97,6 @@ def convert_layout(
     out: Array | None = None,
     runtime: Runtime | None = None,
 ) -> Any:
-    """Copy `a`, whose axes are in the order `source`, to an array with them in the order `target`."""
+    """Copy `a`, whose axes are in the order `source`, to one in the order `target`."""
     a = as_array(a)
     return permute(a, _core.layout_permutation(source, target, a.ndim), out=out, runtime=runtime)

@@ -180,7 +180,7 @@ def _as_read(layout: Described, read: DType) -> Described:
 def describe(
     operands: Sequence[object], constants: Sequence[int], dtype: DTypeLike | None, casting: object
 ) -> tuple[Signature, list[Described]]:
-    """A plan's types, and its operands as the library will get them. Only constants are converted."""
+    """A plan's types, and its operands as the library gets them. Only constants are copied."""
     kept = set(constants)
     layouts = [
         as_array(operand)

@@ -9,8 +9,11 @@ static const char *const keyword_names[EL_PY_KEYWORD_COUNT] = {
     [EL_PY_DTYPE] = "dtype",       [EL_PY_CASTING] = "casting",
     [EL_PY_OPTIMIZE] = "optimize", [EL_PY_CONJ] = "conj",
     [EL_PY_ALGO] = "algo",         [EL_PY_MEMORY_LIMIT] = "memory_limit",
-    [EL_PY_RUNTIME] = "runtime", [EL_PY_SLICES] = "slices", [EL_PY_SLICED] = "sliced", [EL_PY_CONSTANTS] = "constants",
-[EL_PY_RESCALE] = "rescale", [EL_PY_MINIMIZE] = "minimize", [EL_PY_SECONDS] = "seconds", [EL_PY_SEED] = "seed", [EL_PY_LAYOUTS] = "layouts", [EL_PY_PROGRESS] = "progress",
+    [EL_PY_RUNTIME] = "runtime",   [EL_PY_SLICES] = "slices",
+    [EL_PY_SLICED] = "sliced",     [EL_PY_CONSTANTS] = "constants",
+    [EL_PY_RESCALE] = "rescale",   [EL_PY_MINIMIZE] = "minimize",
+    [EL_PY_SECONDS] = "seconds",   [EL_PY_SEED] = "seed",
+    [EL_PY_LAYOUTS] = "layouts",   [EL_PY_PROGRESS] = "progress",
 };
 
 static PyObject *interned_keywords[EL_PY_KEYWORD_COUNT];
@@ -71,7 +74,8 @@ static const char *skip_spaces(const char *text) {
 
 static bool spells(const char *text, const char *name) {
     for (text = skip_spaces(text); *name; text++, name++)
-        if (Py_TOLOWER(*text) != Py_TOLOWER(*name) && !(*name == '_' && (*text == ' ' || *text == '-')))
+        if (Py_TOLOWER(*text) != Py_TOLOWER(*name) &&
+            !(*name == '_' && (*text == ' ' || *text == '-')))
             return false;
     return !*skip_spaces(text);
 }

@@ -49,7 +49,8 @@ typedef struct {
     int value;
 } el_py_choice;
 
-/* Ignores letter case and surrounding spaces, and takes a space or '-' for '_'. Here and below, `what` names the argument. */
+/* Ignores letter case and surrounding spaces, and takes a space or '-' for '_'. Here and below,
+ * `what` names the argument. */
 bool el_py_read_choice(PyObject *text, const char *what, const el_py_choice *choices, int *value);
 
 /* The UTF-8 form of a str or bytes, valid while that lives. */

@@ -40,7 +40,8 @@ static bool evaluate(el_py_request *request, const el_py_keywords *keywords, el_
 static PyObject *einsum(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_ssize_t count,
                         PyObject *names) {
     el_py_keywords keywords;
-    if (!el_py_read_keywords("einsum()", EL_PY_ALL_KEYWORDS & ~EL_PY_PLAN_KEYWORDS, names, arguments + count, &keywords))
+    if (!el_py_read_keywords("einsum()", EL_PY_ALL_KEYWORDS & ~EL_PY_PLAN_KEYWORDS, names,
+                             arguments + count, &keywords))
         return NULL;
     el_py_request request;
     el_py_call call;
@@ -56,7 +57,9 @@ static PyObject *einsum(PyObject *Py_UNUSED(module), PyObject *const *arguments,
 static PyMethodDef functions[] = {
     {"einsum", EL_PY_FUNCTION(einsum), METH_FASTCALL | METH_KEYWORDS,
      "einsum(subscripts, /, *operands, out=None, dtype=None, order='K', casting='safe', "
-     "optimize=True, alpha=1, beta=0, conj=(), algo='default', memory_limit=None, sliced=(), rescale=False, minimize=None, seconds=None, seed=0, layouts=None, progress=None, runtime=None)\n"
+     "optimize=True, alpha=1, beta=0, conj=(), algo='default', memory_limit=None, sliced=(), "
+     "rescale=False, minimize=None, seconds=None, seed=0, layouts=None, progress=None, "
+     "runtime=None)\n"
      "--\n\n"
      "Evaluate alpha * einsum(subscripts, *operands) + beta * out, in NumPy's notation.\n\n"
      "einsum(a, [0, 1], b, [1, 2], [0, 2]) takes integer labels, any number of them.\n"

@@ -26,7 +26,8 @@ static bool read_layout(PyObject *layout, einloom_tensor **tensor) {
     return ok;
 }
 
-/* The tensors outlive the arrays that they came from, and only planning reads a constant's memory. */
+/* The tensors outlive the arrays that they came from, and only planning reads a constant's memory.
+ */
 static bool read_layouts(el_py_plan *plan, PyObject *layouts) {
     int count = plan->request.operands.count;
     plan->layouts = el_py_arena_take(&plan->request.arena, count, sizeof *plan->layouts);
@@ -51,8 +52,9 @@ static PyObject *describe_operands(el_py_plan *plan, PyObject *const *given) {
         return NULL;
     plan->signature = Py_NewRef(PyTuple_GET_ITEM(description, 0));
     PyObject *all_types;
-    if (!PyArg_ParseTuple(plan->signature, "OOOOO!p", &all_types, &plan->variable_types, &plan->result_type,
-                          &plan->casting, &PyArrayDescr_Type, &plan->work_type, &plan->direct) ||
+    if (!PyArg_ParseTuple(plan->signature, "OOOOO!p", &all_types, &plan->variable_types,
+                          &plan->result_type, &plan->casting, &PyArrayDescr_Type, &plan->work_type,
+                          &plan->direct) ||
         !read_layouts(plan, PyTuple_GET_ITEM(description, 1)))
         Py_CLEAR(description);
     return description;
@@ -135,7 +137,8 @@ static PyObject *plan_with_constant(PyObject *self, PyObject *arguments) {
     if (made) {
         made->origin = (el_py_plan *)Py_NewRef((PyObject *)origin);
         PyThreadState *thread = el_py_detach(INFINITY);
-        if (!el_py_attach(thread, einloom_plan_with_constant(plan->handle, position, tensor, &made->handle)))
+        if (!el_py_attach(
+                thread, einloom_plan_with_constant(plan->handle, position, tensor, &made->handle)))
             Py_CLEAR(made);
     }
     einloom_tensor_release(tensor);
@@ -161,7 +164,8 @@ static const einloom_plan *handle_of(PyObject *self) {
     return ((el_py_plan *)self)->handle;
 }
 
-static PyObject *plan_text(PyObject *self, int64_t (*write)(const einloom_plan *, char *, int64_t)) {
+static PyObject *plan_text(PyObject *self,
+                           int64_t (*write)(const einloom_plan *, char *, int64_t)) {
     int64_t length = write(handle_of(self), NULL, 0);
     char *text = PyMem_Malloc((size_t)length + 1);
     if (!text)
@@ -258,7 +262,8 @@ static PyTypeObject plan_type = {
 static PyMethodDef functions[] = {
     {"plan", EL_PY_FUNCTION(create_plan), METH_FASTCALL | METH_KEYWORDS,
      "plan(subscripts, /, *operands, dtype=None, order='C', casting='safe', optimize=True, "
-     "conj=(), algo='default', memory_limit=None, constants=(), sliced=(), rescale=False, minimize=None, seconds=None, seed=0, layouts=None, progress=None, runtime=None)\n"
+     "conj=(), algo='default', memory_limit=None, constants=(), sliced=(), rescale=False, "
+     "minimize=None, seconds=None, seed=0, layouts=None, progress=None, runtime=None)\n"
      "--\n\n"
      "Work out an einsum once, to run it many times on operands of the same shapes and types.\n\n"
      "An operand is an array, whose values aren't read, or a shape, whose type is dtype.\n"

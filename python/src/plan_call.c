@@ -1,5 +1,5 @@
-/* Calling a Plan. A call with the planned strides runs the library's plan; other strides are planned
- * again, with the same path, slices and options. */
+/* Calling a Plan. A call with the planned strides runs the library's plan; other strides are
+ * planned again, with the same path, slices and options. */
 #include "arrays.h"
 #include "errors.h"
 #include "plan.h"
@@ -29,7 +29,8 @@ static bool refuse_shape(int position, const einloom_tensor *given, const einloo
 static bool check_layouts(const el_py_plan *plan, const el_py_call *call, bool *as_planned) {
     *as_planned = !call->out || PyArray_IS_C_CONTIGUOUS((PyArrayObject *)call->out);
     for (int i = 0; i < plan->variable_count; i++) {
-        const einloom_tensor *given = call->tensors[i], *planned = plan->layouts[plan->variables[i]];
+        const einloom_tensor *given = call->tensors[i],
+                             *planned = plan->layouts[plan->variables[i]];
         int rank = einloom_tensor_rank(planned);
         if (einloom_tensor_rank(given) != rank ||
             !PyArray_CompareLists(einloom_tensor_shape(given), einloom_tensor_shape(planned), rank))
@@ -42,7 +43,8 @@ static bool check_layouts(const el_py_plan *plan, const el_py_call *call, bool *
 
 static einloom_plan *plan_again(const el_py_plan *self, el_py_call *call) {
     const el_py_plan *plan = el_py_plan_origin(self);
-    einloom_tensor **operands = el_py_arena_take(&call->arena, plan->layout_count, sizeof *operands);
+    einloom_tensor **operands =
+        el_py_arena_take(&call->arena, plan->layout_count, sizeof *operands);
     if (!operands)
         return NULL;
     for (int i = 0; i < plan->layout_count; i++)
@@ -50,7 +52,8 @@ static einloom_plan *plan_again(const el_py_plan *self, el_py_call *call) {
     for (int i = 0; i < plan->variable_count; i++)
         operands[plan->variables[i]] = call->tensors[i];
     einloom_plan *made = NULL;
-    PyThreadState *thread = el_py_detach(plan->request.options.algo == EINLOOM_ALGO_DEFAULT_PATIENT ? INFINITY : plan->work);
+    PyThreadState *thread = el_py_detach(
+        plan->request.options.algo == EINLOOM_ALGO_DEFAULT_PATIENT ? INFINITY : plan->work);
     el_py_attach(thread, einloom_plan_create(plan->request.subscripts, plan->layout_count, operands,
                                              call->result, &plan->request.options, &made));
     return made;
@@ -79,8 +82,10 @@ static einloom_plan *plan_for_strides(el_py_plan *self, el_py_call *call) {
     if (!key)
         return NULL;
     /* The result's shape is checked only in planning or running, so it may be any here. */
-    bool known = self->variant.strides && PyObject_RichCompareBool(key, self->variant.strides, Py_EQ) > 0;
-    einloom_plan *found = known ? einloom_plan_retain(self->variant.handle) : plan_again(self, call);
+    bool known =
+        self->variant.strides && PyObject_RichCompareBool(key, self->variant.strides, Py_EQ) > 0;
+    einloom_plan *found =
+        known ? einloom_plan_retain(self->variant.handle) : plan_again(self, call);
     if (found && !known) {
         einloom_plan_release(self->variant.handle);
         self->variant.handle = einloom_plan_retain(found);
@@ -106,7 +111,8 @@ static bool read_slices(PyObject *given, einloom_range *range) {
             return false;
     }
     int64_t first = Py_MIN(ends[0], ends[1]), last = Py_MAX(ends[0], ends[1]);
-    *range = (einloom_range){first, Py_MIN(last, INT64_MAX - 1) + 1, (last - first) / Py_MAX(1, count - 1)};
+    *range = (einloom_range){first, Py_MIN(last, INT64_MAX - 1) + 1,
+                             (last - first) / Py_MAX(1, count - 1)};
     return true;
 }
 
@@ -116,17 +122,21 @@ static bool run_handle(const el_py_plan *self, const einloom_plan *handle, PyObj
     einloom_range slices;
     if (given[EL_PY_SLICES] && !read_slices(given[EL_PY_SLICES], &slices))
         return false;
-    if (given[EL_PY_SLICES] && einloom_plan_slice_count(handle) != einloom_plan_slice_count(self->handle))
+    if (given[EL_PY_SLICES] &&
+        einloom_plan_slice_count(handle) != einloom_plan_slice_count(self->handle))
         return el_py_fail(PyExc_ValueError, "with these strides the memory limit needs other "
                                             "slices than the plan's; make a plan for them");
-    el_py_watch watch = {.given = given[EL_PY_PROGRESS] ? given[EL_PY_PROGRESS] : plan->request.progress};
+    el_py_watch watch = {.given = given[EL_PY_PROGRESS] ? given[EL_PY_PROGRESS]
+                                                        : plan->request.progress};
     einloom_run_options options;
-    if (!el_py_check_progress(watch.given) || !el_py_run_options(&plan->request, call, &watch, &options))
+    if (!el_py_check_progress(watch.given) ||
+        !el_py_run_options(&plan->request, call, &watch, &options))
         return false;
     options.slices = given[EL_PY_SLICES] ? &slices : NULL;
     PyThreadState *thread = el_py_detach(plan->work);
-    return el_py_attach_watched(thread, &watch, einloom_plan_run(handle, call->tensor_count, call->tensors,
-                                                 &call->result, &options));
+    return el_py_attach_watched(
+        thread, &watch,
+        einloom_plan_run(handle, call->tensor_count, call->tensors, &call->result, &options));
 }
 
 static bool run(el_py_plan *self, el_py_operands operands, el_py_keywords *keywords,
@@ -151,7 +161,8 @@ static bool run(el_py_plan *self, el_py_operands operands, el_py_keywords *keywo
     return ok;
 }
 
-/* The arguments are the variables alone, or all operands, of which the constants are passed over. */
+/* The arguments are the variables alone, or all operands, of which the constants are passed over.
+ */
 static bool select_variables(const el_py_plan *plan, el_py_arena *arena, el_py_operands *operands) {
     if (operands->count == plan->variable_count)
         return true;

@@ -125,7 +125,8 @@ static bool read_memory_limit(PyObject *limit, int64_t *bytes) {
 /* To the library 0 seconds means no deadline. */
 static bool read_search_options(einloom_options *options, PyObject *const *given) {
     int goal = EINLOOM_MINIMIZE_DEFAULT;
-    if (given[EL_PY_MINIMIZE] && !el_py_read_choice(given[EL_PY_MINIMIZE], "minimize", goals, &goal))
+    if (given[EL_PY_MINIMIZE] &&
+        !el_py_read_choice(given[EL_PY_MINIMIZE], "minimize", goals, &goal))
         return false;
     options->minimize = goal;
     if (given[EL_PY_SECONDS]) {
@@ -201,11 +202,13 @@ bool el_py_request_read_options(el_py_request *request, const el_py_keywords *ke
     if (given[EL_PY_MEMORY_LIMIT] &&
         !read_memory_limit(given[EL_PY_MEMORY_LIMIT], &options->memory_limit))
         return false;
-    return read_network_options(request, given) && el_py_select_runtime(given[EL_PY_RUNTIME], &request->runtime, &options->runtime);
+    return read_network_options(request, given) &&
+           el_py_select_runtime(given[EL_PY_RUNTIME], &request->runtime, &options->runtime);
 }
 
 void el_py_request_init(el_py_request *request) {
-    /* Copying zeros compiles to vector moves, where clearing may become a slow string instruction. */
+    /* Copying zeros compiles to vector moves, where clearing may become a slow string instruction.
+     */
     static const einloom_options defaults;
     request->subscripts = NULL;
     request->options = defaults;
@@ -251,7 +254,8 @@ bool el_py_request_run(el_py_request *request, el_py_call *call) {
     if (!el_py_run_options(request, call, &watch, &run))
         return false;
     request->options.progress = run.progress;
-    bool is_long = request->options.algo == EINLOOM_ALGO_DEFAULT_PATIENT || request->options.seconds > 0;
+    bool is_long =
+        request->options.algo == EINLOOM_ALGO_DEFAULT_PATIENT || request->options.seconds > 0;
     PyThreadState *thread =
         el_py_detach(is_long ? INFINITY : el_py_work_bound(call->tensors, call->tensor_count));
     einloom_status status = einloom_einsum(request->subscripts, call->tensor_count, call->tensors,

@@ -10,7 +10,7 @@ typedef struct {
     const char *subscripts; /* NULL with integer labels */
     el_py_operands operands;
     einloom_options options;
-    PyObject *runtime; /* keeps options.runtime alive */
+    PyObject *runtime;  /* keeps options.runtime alive */
     PyObject *progress; /* the argument, or NULL */
     el_py_arena arena;
 } el_py_request;

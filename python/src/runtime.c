@@ -203,7 +203,8 @@ static PyGetSetDef properties[] = {
     {"name", runtime_name, NULL, "'cpu', 'cuda' or 'rocm'.", NULL},
     {"threads", runtime_threads, NULL, "The most threads that one call uses.", NULL},
     {"isa", runtime_isa, NULL, "The kernels in use: 'avx512', 'avx2', 'neon' or 'portable'.", NULL},
-    {"layouts", runtime_layouts, NULL, "The LayoutContext that its calls consult by default.", NULL},
+    {"layouts", runtime_layouts, NULL, "The LayoutContext that its calls consult by default.",
+     NULL},
     {0},
 };
 

@@ -65,6 +65,7 @@ struct el_backend {
     const el_solver *gemm_solver;
     int threads;
     int64_t memory_bytes; /* in all, whether in use or not */
+    int64_t cache_bytes;  /* of the last level */
     el_peak_rates peak;
     const char *isa;
     /* Names the processor, kernels and thread count: timings carry over only where it is equal. */

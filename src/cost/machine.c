@@ -7,7 +7,7 @@ static const double cycles_per_second = 3e9;
 /* For one core, in long runs. */
 static const double shared_cache_cycles_per_line = 4;
 static const double memory_cycles_per_line = 11;
-static const double streamed_cycles_per_line = 5;
+static const double streamed_cycles_per_line = 5, streamed_stall_cycles_per_line = 3;
 static const double thread_start_cycles = 8000;
 
 /* Other cores compete for the shared cache, so only a half of it is counted on. */
@@ -20,6 +20,7 @@ void el_work_add_traffic(el_work *work, const el_machine *machine, el_traffic tr
         return;
     if (traffic.fetch == EL_FETCH_NONE) {
         work->hidden_memory += traffic.lines * streamed_cycles_per_line;
+        work->exposed_memory += traffic.lines * streamed_stall_cycles_per_line;
         return;
     }
     /* Each run opens a memory page, and the hardware's prefetcher takes some lines to catch on. */

@@ -38,8 +38,10 @@ static int count_lanes(const el_schedule *schedule, el_row_style style, int cand
 static void stage_misfits(el_schedule *schedule, int lanes) {
     const el_operation *operation = &schedule->operation;
     bool folds = schedule->body != &el_map_body;
-    /* The fold kernels let only B be constant along the lanes. */
-    if (operation->kind == EL_PROBLEM_CONTRACT && is_constant(schedule, EL_A, lanes))
+    /* The fold kernels let only B be constant along the lanes, or be shared between outputs. */
+    if (operation->kind == EL_PROBLEM_CONTRACT &&
+        (is_constant(schedule, EL_A, lanes) || (!is_constant(schedule, EL_B, lanes) &&
+                                                el_schedule_largest(schedule, EL_A, EL_B) == EL_B)))
         el_schedule_swap(schedule);
     el_access *access = schedule->access;
     access[EL_A].spread = folds;
@@ -76,14 +78,6 @@ static void lengthen_streams(el_schedule *schedule, int lanes, int64_t passing) 
         el_split_loop(loop, el_ceil_div(loop->extent, 8L * loop->block));
 }
 
-/* Streaming costs a copy, which only pays where the output competes with inputs for memory. */
-static bool streaming_saves_traffic(const el_schedule *schedule) {
-    double inputs = 0;
-    for (int slot = EL_A; slot <= schedule->operation.input_count; slot++)
-        inputs += el_schedule_bytes(schedule, slot);
-    return schedule->stream && 2 * inputs >= el_schedule_bytes(schedule, EL_OUT);
-}
-
 bool el_arrange_rows(el_schedule *schedule, el_row_style style, el_draft *draft) {
     const el_operation *operation = &schedule->operation;
     bool across = style.body == &el_across_body;
@@ -92,7 +86,7 @@ bool el_arrange_rows(el_schedule *schedule, el_row_style style, el_draft *draft)
     /* Alpha and beta apply to a whole max or product, which therefore has to be staged. So does an
      * output that streams. */
     schedule->access[EL_OUT].staged |=
-        style.split_folded || (!across && streaming_saves_traffic(schedule)) ||
+        style.split_folded || (!across && schedule->stream && el_staged_streaming_pays(schedule)) ||
         (operation->kind == EL_PROBLEM_REDUCE && operation->combine[EL_A] != EINLOOM_OP_ADD);
     el_role source = across ? EL_K : EL_M;
     int candidates = 0, width = el_schedule_lanes(schedule);

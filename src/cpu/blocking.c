@@ -35,8 +35,8 @@ static void weigh_strides(const el_schedule *schedule, uint64_t loops, double *d
         distances[i] = 0x1p100;
     for (int slot = 0; slot < slots; slot++) {
         double weight = most / bytes[slot] * el_dtype_size(schedule->operation.dtype[slot]);
-        /* Short runs hurt streaming stores less than loads, so long as they fill their lines. */
-        if (slot == EL_OUT && schedule->stream && el_output_is_whole_lines(schedule))
+        /* Short runs hurt streaming stores less than loads. */
+        if (slot == EL_OUT && schedule->stream)
             weight *= schedule->operation.kind == EL_PROBLEM_PERMUTE ? 16 : 2;
         for (uint64_t rest = loops; rest; rest &= rest - 1) {
             int i = __builtin_ctzll(rest);

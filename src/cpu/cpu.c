@@ -18,14 +18,16 @@ void el_cpu_backend_init(el_cpu_backend *cpu, const el_cpu_config *config) {
         cpu->isa--;
     cpu->machine = (el_machine){config->caches.l2 ? config->caches : el_cpu_caches(),
                                 config->threads, config->always_stream || el_cpu_streaming_pays()};
-    cpu->backend = (el_backend){.solvers = solvers,
-                                .solver_count = sizeof solvers / sizeof solvers[0],
-                                .small_solver = &el_small_solver,
-                                .gemm_solver = &el_packed_solver,
-                                .threads = config->threads,
-.memory_bytes = config->memory_bytes ? config->memory_bytes : el_memory_total(),
-.peak = el_core_rates(el_kernels_for(cpu->isa, EINLOOM_F64)->vector_bytes),
-                                .isa = el_isa_name(cpu->isa)};
+    cpu->backend = (el_backend){
+        .solvers = solvers,
+        .solver_count = sizeof solvers / sizeof solvers[0],
+        .small_solver = &el_small_solver,
+        .gemm_solver = &el_packed_solver,
+        .threads = config->threads,
+        .memory_bytes = config->memory_bytes ? config->memory_bytes : el_memory_total(),
+        .cache_bytes = cpu->machine.caches.l3,
+        .peak = el_core_rates(el_kernels_for(cpu->isa, EINLOOM_F64)->vector_bytes),
+        .isa = el_isa_name(cpu->isa)};
     snprintf(cpu->backend.hardware, sizeof cpu->backend.hardware, "%s; L2 %lld; %s; %d threads",
              el_cpu_model(), (long long)cpu->machine.caches.l2, cpu->backend.isa, config->threads);
 }

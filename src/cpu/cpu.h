@@ -13,7 +13,7 @@ typedef struct {
      * so a few hundred bytes make small problems cross every block edge. */
     el_caches caches;
     int64_t memory_bytes; /* 0: the machine's own */
-    bool always_stream; /* use streaming stores even on a processor where they don't pay */
+    bool always_stream;   /* use streaming stores even on a processor where they don't pay */
 } el_cpu_config;
 
 typedef struct {

@@ -47,11 +47,10 @@ int64_t el_footprint_list(const el_footprint *footprint, const void *tensor, boo
     bool aligned = footprint->on_lines && (uintptr_t)tensor % EL_LINE_BYTES == 0;
     if (streamed && aligned && footprint->run_bytes % EL_LINE_BYTES == 0)
         return 0;
-    bool ends_only = streamed && footprint->run_bytes >= EL_MOVE_TICK_BYTES;
     int64_t count = 0;
-    for (int64_t at = 0; at < (ends_only ? 1 : footprint->run_bytes); at += EL_LINE_BYTES)
+    for (int64_t at = 0; at < footprint->run_bytes; at += EL_LINE_BYTES)
         offsets[count++] = footprint->run_start + at;
-    if (!aligned || ends_only)
+    if (!aligned)
         offsets[count++] = footprint->run_start + footprint->run_bytes - 1;
     for (int i = 0; i < footprint->count; i++) {
         int64_t end = count * footprint->loops[i].size, stride = footprint->loops[i].stride;

@@ -67,6 +67,8 @@ static double try_transpose(const el_move_box *box, el_chain *from, el_chain *to
         return INFINITY;
     double squares = (double)(el_ceil_div(from->length, side) * el_ceil_div(to->length, side));
     bool masked = from->length < side || to->length < side;
+    /* Rows that aren't whole vectors straddle cache lines. */
+    squares *= (from->length | to->length) & (side - 1) ? 1.5 : 1;
     return squares * ((double)side * (0.6 * __builtin_ctzll(side) + (masked ? 2 : 1)) + 2) /
            (double)(from->length * to->length);
 }
@@ -129,10 +131,9 @@ static bool fills_lines(const el_move_box *box) {
 
 void el_move_choose(el_move_box *box, el_move_choice *choice) {
     simplify(box);
-    bool ragged = box->stream && box->unit >= EL_MOVE_TICK_BYTES;
     box->stream = box->stream && fills_lines(box);
     int vector = box->kernels->vector_bytes;
-    choice->kind = ragged ? EL_MOVE_RAGGED : EL_MOVE_UNITS;
+    choice->kind = EL_MOVE_UNITS;
     choice->cycles = 6 + 1.2 * (double)box->unit / vector;
     if (box->unit <= 16 && is_power_of_two(box->unit))
         improves(choice, EL_MOVE_SCALARS, 2);

@@ -42,10 +42,10 @@ static double staging_cycles(el_schedule *schedule, const el_box *box, int slot)
     el_move_box move;
     el_move_choice choice;
     el_box_staging(box, slot, slot != EL_OUT, &move);
-    move.stream = slot == EL_OUT && schedule->stream;
+    move.stream = slot == EL_OUT && schedule->stream && el_staged_streaming_pays(schedule);
     el_move_choose(&move, &choice);
     if (slot == EL_OUT)
-        schedule->stream = move.stream || choice.kind == EL_MOVE_RAGGED;
+        schedule->stream = move.stream;
     bool converts = schedule->operation.dtype[slot] != schedule->access[slot].dtype;
     double vectors = (double)box->buffer_elements[slot] / el_schedule_lanes(schedule);
     /* Buffers outgrow the first cache, and streaming stores are slower than others. */
@@ -74,9 +74,18 @@ static bool tiles_fill_lines(const el_schedule *schedule) {
     return whole;
 }
 
+/* Whether each output of a fold across the lanes has short rows in many places. */
+static bool sweeps_short_rows(const el_schedule *schedule, const el_box *box, int slot) {
+    int64_t bytes = el_box_size(box, EL_LANE) * el_dtype_size(schedule->operation.dtype[slot]);
+    return schedule->body == &el_across_body && slot != EL_OUT && bytes <= EL_SHORT_ROW_BYTES &&
+           el_box_size(box, EL_K) > 2 && el_box_step(box, EL_K, slot) > LONG_RUN_BYTES;
+}
+
 /* Whether the body reads a tensor as a few streams, rather than sweeping across many short rows. */
 static bool reads_in_order(const el_schedule *schedule, const el_box *box, int slot) {
-    if (schedule->body == &el_across_body || schedule->body == &el_map_body)
+    if (schedule->body == &el_across_body)
+        return !sweeps_short_rows(schedule, box, slot);
+    if (schedule->body == &el_map_body)
         return true;
     int64_t along = el_box_size(box, EL_LANE),
             streams = el_box_size(box, EL_DEPTH) * el_box_size(box, EL_K);
@@ -88,7 +97,6 @@ static bool reads_in_order(const el_schedule *schedule, const el_box *box, int s
     int64_t bytes = along * el_dtype_size(schedule->operation.dtype[slot]);
     if (schedule->body == &el_along_body && streams > 8 && bytes <= EL_SHORT_ROW_BYTES)
         return el_box_step(box, EL_K, slot) == bytes;
-    /* Tiny products leave time to spare for prefetching. */
     return schedule->body != &el_copy_body && el_box_size(box, EL_BATCH) == 1 &&
            (streams <= 4 || bytes <= 2L * EL_LINE_BYTES ||
             (bytes >= LONG_RUN_BYTES && streams <= 16));
@@ -97,10 +105,19 @@ static bool reads_in_order(const el_schedule *schedule, const el_box *box, int s
 /* The hardware follows long runs that are read in order better than software can, and software's
  * requests would only get in its way. */
 static bool hardware_prefetches(const el_schedule *schedule, const el_box *box, int slot,
-                                const el_footprint *footprint, bool cached) {
+                                const el_footprint *footprint, double total_bytes) {
     bool moved = box->staged[slot] || (schedule->tile.large && slot == EL_B);
-    if (cached)
+    /* A sweep that misses the shared cache is so slow that it needs a wider margin. */
+    total_bytes *= sweeps_short_rows(schedule, box, slot) ? 2 : 1;
+    if (el_share_from_memory(&schedule->cpu->machine, total_bytes) == 0)
         return footprint->run_bytes >= (moved && slot != EL_OUT ? 2048 : 512);
+    /* Tiny products that lie one after another are one stream, the output's too. */
+    if (!moved && footprint->runs == 1 && footprint->run_bytes >= LONG_RUN_BYTES &&
+        el_box_size(box, EL_BATCH) > 1 &&
+        el_abs(el_box_step(box, EL_BATCH, slot)) * el_box_size(box, EL_BATCH) >=
+            footprint->run_bytes &&
+        el_abs(el_box_step(box, EL_BATCH, slot)) <= 4L * EL_LINE_BYTES)
+        return true;
     return !moved && (slot != EL_OUT || schedule->body != &el_product_body) &&
            footprint->run_bytes >= LONG_RUN_BYTES && reads_in_order(schedule, box, slot);
 }
@@ -112,17 +129,6 @@ static int64_t most_prefetched_lines(const el_schedule *schedule, const el_box *
     if (!schedule->tile.large)
         return lines * 3 / 5;
     return box->staged[slot] || slot == EL_B ? 2 * lines : 0;
-}
-
-/* A shallow tile stores more lines than it has steps in which to ask for the next. */
-static bool outruns_prefetch(const el_schedule *schedule, const el_box *box, int slot) {
-    if (slot != EL_OUT || !schedule->tile.rows || box->staged[slot])
-        return false;
-    int64_t lanes = el_min(el_box_size(box, EL_LANE) * el_box_size(box, EL_N),
-                           (int64_t)schedule->tile.vectors * el_schedule_lanes(schedule));
-    int64_t bytes = el_min(el_box_size(box, EL_M), schedule->tile.rows) * lanes *
-                    el_dtype_size(schedule->operation.compute);
-    return bytes > el_box_size(box, EL_DEPTH) * el_box_size(box, EL_K) * EL_LINE_BYTES;
 }
 
 /* A deep tile of a large product is slow enough to fetch its own rows. */
@@ -138,28 +144,30 @@ static void add_tensor_work(el_schedule *schedule, const el_box *box, int slot, 
     double boxes = full_boxes_in(schedule, slot), passes = passes_over(schedule, slot);
     work->arithmetic += passes * boxes * staging_cycles(schedule, box, slot);
     schedule->access[slot].lines = 0;
+    if (schedule->access[slot].cold)
+        total_bytes = el_most(total_bytes, (double)machine->caches.l3);
     if (total_bytes <= 0.75 * l2)
         return;
     el_footprint footprint;
     el_footprint_of(schedule, slot, &footprint);
     int64_t lines = el_footprint_lines(&footprint);
-    bool by_hardware = hardware_prefetches(schedule, box, slot, &footprint,
-                                           el_share_from_memory(machine, total_bytes) == 0);
+    bool by_hardware = hardware_prefetches(schedule, box, slot, &footprint, total_bytes);
     bool by_software = !by_hardware && boxes > 1 && bytes > l2 / 8 &&
                        lines <= most_prefetched_lines(schedule, box, slot);
     if (by_software)
         schedule->access[slot].lines = (int32_t)lines;
-    bool ahead = by_hardware || (by_software && !outruns_prefetch(schedule, box, slot)) ||
-                 fetches_in_passing(schedule, box, slot);
+    /* Listing a line and asking for it takes about a cycle. */
+    if (by_software && !(slot == EL_OUT && schedule->stream))
+        work->arithmetic += passes * boxes * (double)lines;
+    bool ahead = by_hardware || by_software || fetches_in_passing(schedule, box, slot);
     double run =
         (double)el_ceil_div(footprint.run_bytes, EL_LINE_BYTES) + (footprint.on_lines ? 0 : 0.5);
     el_traffic traffic = {boxes * (double)footprint.runs * run, run, total_bytes,
                           ahead ? EL_FETCH_AHEAD : EL_FETCH_ON_DEMAND};
     if (slot == EL_OUT && schedule->stream) {
-        el_work_add_traffic(work, machine,
-                            (el_traffic){traffic.lines, run, total_bytes, EL_FETCH_NONE});
-        traffic.lines_per_run = 1;
-        traffic.lines *= footprint.on_lines ? 0 : 1 / run;
+        traffic.fetch = EL_FETCH_NONE;
+        el_work_add_traffic(work, machine, traffic);
+        return;
     }
     /* The output's lines are fetched, and later written back. */
     traffic.lines *= slot == EL_OUT ? 1 + 0.5 * el_share_from_memory(machine, total_bytes) : 1;

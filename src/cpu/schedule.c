@@ -9,6 +9,19 @@
 
 _Static_assert(sizeof(el_schedule) <= EL_STATE_CAPACITY, "a schedule is a solver's state");
 
+/* Whether the output's innermost loop, or its first few short ones, make whole cache lines. */
+static bool output_is_whole_lines(const el_schedule *schedule) {
+    int size = el_dtype_size(schedule->operation.dtype[EL_OUT]);
+    int64_t run = 1;
+    for (int i = 0; i < schedule->loop_count && run * size % EL_LINE_BYTES; i++) {
+        if (schedule->loops[i].stride[EL_OUT] == run && run * size < 4L * EL_LINE_BYTES) {
+            run *= schedule->loops[i].extent;
+            i = -1;
+        }
+    }
+    return run * size % EL_LINE_BYTES == 0;
+}
+
 void el_schedule_begin(el_schedule *schedule, const el_request *request) {
     const el_problem *problem = request->problem;
     const el_operation *operation = &problem->operation;
@@ -17,6 +30,7 @@ void el_schedule_begin(el_schedule *schedule, const el_request *request) {
     schedule->operation = *operation;
     for (int slot = 0; slot <= operation->input_count; slot++) {
         schedule->access[slot].elements = (double)el_problem_elements(problem, slot);
+        schedule->access[slot].cold = operation->cold >> slot & 1;
         schedule->access[slot].dtype = operation->compute;
         schedule->access[slot].staged = operation->dtype[slot] != operation->compute;
     }
@@ -29,7 +43,8 @@ void el_schedule_begin(el_schedule *schedule, const el_request *request) {
     }
     const el_machine *machine = &schedule->cpu->machine;
     schedule->stream = machine->streaming_pays &&
-                       2 * el_schedule_bytes(schedule, EL_OUT) > (double)machine->caches.l3;
+                       2 * el_schedule_bytes(schedule, EL_OUT) > (double)machine->caches.l3 &&
+                       output_is_whole_lines(schedule);
 }
 
 #define SWAP_INPUTS(type, array)       \
@@ -74,16 +89,13 @@ int64_t el_schedule_box_elements(const el_schedule *schedule, int slot) {
     return elements;
 }
 
-bool el_output_is_whole_lines(const el_schedule *schedule) {
-    int size = el_dtype_size(schedule->operation.dtype[EL_OUT]);
-    int64_t run = 1;
-    for (int i = 0; i < schedule->loop_count && run * size % EL_LINE_BYTES; i++) {
-        if (schedule->loops[i].stride[EL_OUT] == run && run * size < 4L * EL_LINE_BYTES) {
-            run *= schedule->loops[i].extent;
-            i = -1;
-        }
-    }
-    return run * size % EL_LINE_BYTES == 0;
+bool el_staged_streaming_pays(const el_schedule *schedule) {
+    double inputs = 0, terms = 1;
+    for (int slot = EL_A; slot <= schedule->operation.input_count; slot++)
+        inputs += el_schedule_bytes(schedule, slot);
+    for (int i = 0; i < schedule->loop_count; i++)
+        terms *= el_loop_is_folded(&schedule->loops[i]) ? (double)schedule->loops[i].extent : 1;
+    return 2 * inputs >= el_schedule_bytes(schedule, EL_OUT) || terms >= 8;
 }
 
 int el_schedule_largest(const el_schedule *schedule, int first, int last) {

@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     double elements;     /* of the whole tensor */
     einloom_dtype dtype; /* as the body sees it */
-    bool staged;
+    bool staged, cold;
     bool spread;       /* staged with a copy for each lane, though it is the same in all */
     int32_t lines;     /* to prefetch for a box, at most; 0: not prefetched */
     int64_t buffer_at; /* in a worker's scratch */
@@ -125,8 +125,9 @@ static inline double el_schedule_bytes(const el_schedule *schedule, int slot) {
 
 int64_t el_schedule_box_elements(const el_schedule *schedule, int slot);
 
-/* Whether the output's innermost loop, or its first few short ones, make whole cache lines. */
-bool el_output_is_whole_lines(const el_schedule *schedule);
+/* Streaming from a buffer is a copy that nothing overlaps. It pays only where the output competes
+ * with inputs for memory, or where a sum makes the copy small beside the rest. */
+bool el_staged_streaming_pays(const el_schedule *schedule);
 
 /* The slot with the most elements, from `first` to `last`. */
 int el_schedule_largest(const el_schedule *schedule, int first, int last);

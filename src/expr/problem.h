@@ -50,6 +50,8 @@ typedef struct {
     /* Outside elementwise problems: IDENTITY, or CONJUGATE on a complex input. */
     einloom_unary_op function[EL_SLOTS];
     einloom_binary_op combine[EL_SLOTS];
+    /* Bit `slot`: other work will have pushed that tensor out of the caches. Only a hint. */
+    unsigned cold;
 } el_operation;
 
 /* Solvers see only canonical problems: no loop of extent 0 or 1, neighbours fused where every

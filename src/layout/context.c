@@ -161,9 +161,10 @@ einloom_status el_layout_rules_best(const el_layout_rules *rules, el_layout_ques
                                     el_layout_rule *best) {
     *best = (el_layout_rule){
         question.tensor_id, 1, (int)question.operation,
-        rules->manual ? el_layout_rules_registered(rules, question.tensor_id)
-                      : el_default_order(question.device, question.operation,
-                                         question.rank == EL_ANY_RANK ? IMAGE_RANK : question.rank)};
+        rules->manual
+            ? el_layout_rules_registered(rules, question.tensor_id)
+            : el_default_order(question.device, question.operation,
+                               question.rank == EL_ANY_RANK ? IMAGE_RANK : question.rank)};
     for (int64_t i = 0; !rules->manual && i < rules->count; i++) {
         if (rules->rules[i].priority > best->priority && matches(&rules->rules[i], question))
             *best = rules->rules[i];

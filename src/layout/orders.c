@@ -88,8 +88,8 @@ einloom_status einloom_layout_permutation(const einloom_layout *from, const einl
     if (source.rank == 0 && target.rank > 0)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "can't convert from Auto, which names no order");
     if ((source.rank > 0 && source.rank != rank) || (target.rank > 0 && target.rank != rank))
-        return EL_FAIL(EINLOOM_ERROR_SHAPE, "the tensor has %d axes, but the %s layout has %d", rank,
-                       source.rank != rank ? "source" : "target",
+        return EL_FAIL(EINLOOM_ERROR_SHAPE, "the tensor has %d axes, but the %s layout has %d",
+                       rank, source.rank != rank ? "source" : "target",
                        source.rank != rank ? source.rank : target.rank);
     int places[EINLOOM_MAX_RANK] = {0};
     for (int i = 0; i < source.rank; i++)

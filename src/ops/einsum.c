@@ -92,9 +92,11 @@ einloom_status einloom_plan_run_sized(const einloom_plan *plan, int operand_coun
 einloom_status einloom_plan_with_constant(const einloom_plan *plan, int position,
                                           einloom_tensor *value, einloom_plan **result) {
     if (!plan || !value || !result)
-        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the plan, the value or the result's pointer is NULL");
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                       "the plan, the value or the result's pointer is NULL");
     if (!einloom_plan_constant(plan, position))
-        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "operand %d is not a constant of the plan", position);
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "operand %d is not a constant of the plan",
+                       position);
     const el_layout *planned = &plan->operands[position];
     if (value->layout.dtype != planned->dtype || !el_layout_same_shape(&value->layout, planned))
         return report_mismatch(&value->layout, planned, position);

@@ -47,13 +47,16 @@ typedef struct {
 static einloom_status shrink_for_timing(planner *self) {
     const einloom_sequence *sequence = &self->sequence;
     einloom_tensor *whole;
-    EL_TRY(einloom_tensor_view(NULL, sequence->dtype, sequence->rank, sequence->shape, NULL, &whole));
+    EL_TRY(
+        einloom_tensor_view(NULL, sequence->dtype, sequence->rank, sequence->shape, NULL, &whole));
     double bytes = (double)whole->layout.high;
     einloom_tensor_release(whole);
     self->scale = 1;
     for (int axis = 0; axis < sequence->rank; axis++) {
-        double extent = (double)sequence->shape[axis], excess = bytes / self->scale / MOST_TIMED_BYTES;
-        self->timed_shape[axis] = excess > 1 ? (int64_t)ceil(extent / excess) : sequence->shape[axis];
+        double extent = (double)sequence->shape[axis],
+               excess = bytes / self->scale / MOST_TIMED_BYTES;
+        self->timed_shape[axis] =
+            excess > 1 ? (int64_t)ceil(extent / excess) : sequence->shape[axis];
         self->scale *= excess > 1 ? extent / (double)self->timed_shape[axis] : 1;
     }
     return EINLOOM_OK;
@@ -73,8 +76,10 @@ static einloom_status time_conversion(const planner *self, int from, int to, dou
     *seconds = INFINITY;
     for (int run = 0; run <= TIMED_RUNS && status == EINLOOM_OK; run++) {
         double start = el_seconds_now();
-        status = convert(source, &self->layouts[from], &self->layouts[to], sequence->runtime, &target);
-        *seconds = run > 0 ? el_least(*seconds, self->scale * (el_seconds_now() - start)) : *seconds;
+        status =
+            convert(source, &self->layouts[from], &self->layouts[to], sequence->runtime, &target);
+        *seconds =
+            run > 0 ? el_least(*seconds, self->scale * (el_seconds_now() - start)) : *seconds;
     }
     einloom_tensor_release(source);
     einloom_tensor_release(target);
@@ -113,17 +118,19 @@ static einloom_status find_preferences(planner *self, const el_layout_rules *rul
     for (int64_t k = 0; k < sequence->operation_count; k++) {
         EL_TRY(el_operation_check(sequence->operations[k]));
         if (sequence->gains && !(sequence->gains[k] >= 0))
-            return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the gain of operation %" PRId64 " is negative or NaN", k);
+            return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                           "the gain of operation %" PRId64 " is negative or NaN", k);
         el_layout_rule best;
-        EL_TRY(el_layout_rules_best(rules,
-                                    (el_layout_question){sequence->tensor_id, sequence->operations[k],
-                                                         sequence->runtime->device.kind, sequence->rank},
-                                    &best));
+        EL_TRY(el_layout_rules_best(
+            rules,
+            (el_layout_question){sequence->tensor_id, sequence->operations[k],
+                                 sequence->runtime->device.kind, sequence->rank},
+            &best));
         self->preferences[k] = (el_preference){0};
         if (best.layout.rank > 0)
-            self->preferences[k] = (el_preference){
-                number_of(self, &best.layout),
-                sequence->gains ? sequence->gains[k] : best.priority * copy_seconds};
+            self->preferences[k] = (el_preference){number_of(self, &best.layout),
+                                                   sequence->gains ? sequence->gains[k]
+                                                                   : best.priority * copy_seconds};
     }
     return EINLOOM_OK;
 }
@@ -149,8 +156,9 @@ static einloom_status plan(planner *self, einloom_layout_context *context, einlo
         if (i / count != i % count)
             EL_TRY(time_conversion(self, i / count, i % count, &conversions[i]));
     }
-    EL_TRY(el_sequence_plan(&(el_sequence_costs){count, conversions, operation_count, self->preferences},
-                            &self->arena, chosen, &total));
+    EL_TRY(el_sequence_plan(
+        &(el_sequence_costs){count, conversions, operation_count, self->preferences}, &self->arena,
+        chosen, &total));
     for (int64_t k = 0; k < operation_count; k++)
         layouts[k] = self->layouts[chosen[k]];
     if (seconds)
@@ -166,8 +174,9 @@ einloom_status einloom_layout_plan_sequence_sized(einloom_layout_context *contex
     EL_TRY(el_options_read(&self.sequence, sizeof self.sequence, sequence, sequence_size));
     int64_t count = self.sequence.operation_count;
     if (!context || !sequence || count < 0 || (count > 0 && !(self.sequence.operations && layouts)))
-        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
-                       "the context, sequence, operations or layouts are NULL, or the count negative");
+        return EL_FAIL(
+            EINLOOM_ERROR_ARGUMENT,
+            "the context, sequence, operations or layouts are NULL, or the count negative");
     if (!self.sequence.runtime)
         EL_TRY(el_runtime_borrow_default(&self.sequence.runtime));
     einloom_status status = plan(&self, context, layouts, seconds);

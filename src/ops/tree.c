@@ -154,7 +154,8 @@ static einloom_status find(reader *self, const einloom_options *options, einloom
     if (!(tree->costs.peak_bytes < (double)EL_MAX_BYTES))
         return EL_FAIL(EINLOOM_ERROR_LIMIT, "the network's cost is too large for it to be sliced");
     int64_t enough = (int64_t)tree->costs.peak_bytes + EL_WORKSPACE_ALIGNMENT;
-    return EL_FAIL_MEMORY(enough, "the memory limit is too low: %" PRId64 " bytes would do", enough);
+    return EL_FAIL_MEMORY(enough, "the memory limit is too low: %" PRId64 " bytes would do",
+                          enough);
 }
 
 einloom_status einloom_tree_find_sized(const einloom_network *network,

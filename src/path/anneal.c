@@ -1,6 +1,6 @@
-/* Simulated annealing on a tree. The one move turns ((a b) c) into ((a c) b), which changes the cost
- * of two steps and the legs of one. It is judged by the ratio of those two steps' costs alone, so
- * the cheap parts of a tree are improved as eagerly as the costly ones.
+/* Simulated annealing on a tree. The one move turns ((a b) c) into ((a c) b), which changes the
+ * cost of two steps and the legs of one. It is judged by the ratio of those two steps' costs alone,
+ * so the cheap parts of a tree are improved as eagerly as the costly ones.
  *
  * Legs are bit sets. Labels are numbered by extent, so that most words hold a single extent and
  * their product is a table's entry for the count of bits. */

@@ -83,8 +83,7 @@ static inline double size_of(const tables *t, unsigned subset) {
  * every comparison. */
 static inline double best_split(const tables *t, unsigned subset, unsigned *best_side) {
     bool constant = !(subset & ~t->constants);
-    double touched =
- touched_by(t, subset) * el_iteration_cost(t->objective, constant);
+    double touched = touched_by(t, subset) * el_iteration_cost(t->objective, constant);
     double best = INFINITY;
     unsigned choices = subset & (subset - 1);
     *best_side = choices;

@@ -101,14 +101,17 @@ einloom_status el_frontier_contract(el_frontier *self, int a, int b) {
     retire(self, a);
     retire(self, b);
     el_tree_forget_children(self->tree, el_frontier_newest(self));
-    return el_meter_charge(self->meter, STEP_EFFORT + LEG_EFFORT * el_frontier_legs(self, el_frontier_newest(self)).rank);
+    return el_meter_charge(self->meter,
+                           STEP_EFFORT +
+                               LEG_EFFORT * el_frontier_legs(self, el_frontier_newest(self)).rank);
 }
 
 /* Takes time by the lower rank, as a large tensor meets many small ones. */
 double el_frontier_product_log_size(const el_frontier *self, int a, int b, int *shared) {
     *shared = 0;
     bool a_is_shorter = el_frontier_legs(self, a).rank < el_frontier_legs(self, b).rank;
-    el_legs shorter = el_frontier_legs(self, a_is_shorter ? a : b), longer = el_frontier_legs(self, a_is_shorter ? b : a);
+    el_legs shorter = el_frontier_legs(self, a_is_shorter ? a : b),
+            longer = el_frontier_legs(self, a_is_shorter ? b : a);
     double log_size = self->log_sizes[a] + self->log_sizes[b];
     for (int i = 0; i < shorter.rank; i++) {
         el_leg leg = shorter.at[i];
@@ -138,7 +141,8 @@ static int list_partners(el_frontier *self, int node) {
     int count = 0;
     for (int i = 0; i < legs.rank; i++) {
         int own = legs.at[i].origin, at = self->pins[own].next;
-        for (int seen = 0; seen < PARTNERS_PER_LABEL && at != own; seen++, at = self->pins[at].next) {
+        for (int seen = 0; seen < PARTNERS_PER_LABEL && at != own;
+             seen++, at = self->pins[at].next) {
             int partner = self->pins[at].holder;
             if (self->states[partner] == LISTED)
                 continue;
@@ -162,8 +166,8 @@ static void propose(el_frontier *self, int node, el_pair_score *score_pair, void
     for (int i = 0; i < count; i++) {
         int partner = self->partners[i];
         double score = score_pair(self, node, partner, context);
-        if (score < best.score ||
-            (score == best.score && score < INFINITY && self->log_sizes[partner] < self->log_sizes[best.pair.right]))
+        if (score < best.score || (score == best.score && score < INFINITY &&
+                                   self->log_sizes[partner] < self->log_sizes[best.pair.right]))
             best = (el_heap_entry){score, {node, partner}};
     }
     self->meter->spent += count * SCORE_EFFORT;

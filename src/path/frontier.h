@@ -50,8 +50,7 @@ double el_frontier_log_sum(const el_frontier *self, int a, int b);
 typedef double el_pair_score(const el_frontier *self, int a, int b, void *context);
 
 /* Again and again, contracts the best pair with a common label. */
-einloom_status el_frontier_contract_pairs(el_frontier *self, el_pair_score *score,
-                                          void *context);
+einloom_status el_frontier_contract_pairs(el_frontier *self, el_pair_score *score, void *context);
 
 /* Multiplies the two smallest tensors for as long as the smaller is at most this size: of those
  * queued, or of all. */

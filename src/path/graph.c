@@ -61,7 +61,7 @@ einloom_status el_graph_create(const el_network *network, el_arena *arena, el_gr
     *graph = (el_graph){.operand_count = network->operand_count,
                         .label_count = network->label_count,
                         .objective.per_iteration = 1,
-.arena = arena};
+                        .arena = arena};
     int64_t listed = network->output.count;
     for (int operand = 0; operand < network->operand_count; operand++)
         listed += network->operands[operand].count;

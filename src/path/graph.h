@@ -6,9 +6,9 @@
 #ifndef EL_PATH_GRAPH_H
 #define EL_PATH_GRAPH_H
 
+#include "base/scratch.h"
 #include "path/objective.h"
 #include "path/path.h"
-#include "base/scratch.h"
 
 /* A label of an operand or of a product. It is summed away once `uses` reaches the label's. */
 typedef struct el_leg {
@@ -35,7 +35,7 @@ typedef struct el_graph {
     el_legs *operands; /* they point into `legs` */
     el_leg *legs;
     el_objective objective; /* at first the count of multiply-adds */
-    el_arena *arena; /* holds the graph, and the scratch of searches on it */
+    el_arena *arena;        /* holds the graph, and the scratch of searches on it */
 } el_graph;
 
 einloom_status el_graph_create(const el_network *network, el_arena *arena, el_graph *graph);

@@ -29,7 +29,8 @@ static inline double el_iteration_cost(const el_objective *objective, bool const
 
 static inline double el_step_cost(const el_objective *objective, double iterations, double size,
                                   bool constant) {
-    return el_iteration_cost(objective, constant) * iterations + el_size_cost(objective, size, constant);
+    return el_iteration_cost(objective, constant) * iterations +
+           el_size_cost(objective, size, constant);
 }
 
 #endif

@@ -28,8 +28,8 @@ static el_budget budget_for(const el_search *search, const el_meter *meter) {
     if (search->method == EINLOOM_OPTIMIZE_GREEDY)
         return (el_budget){0};
     if (search->seconds > 0)
-        return (el_budget){.base = el_meter_effort_left(meter), .per_operand = INFINITY,
-                           .limit = INFINITY};
+        return (el_budget){
+            .base = el_meter_effort_left(meter), .per_operand = INFINITY, .limit = INFINITY};
     el_budget budget = search->method == EINLOOM_OPTIMIZE_OPTIMAL ? OPTIMAL_BUDGET : DEFAULT_BUDGET;
     budget.base += search->base_effort;
     return budget;
@@ -39,9 +39,9 @@ static el_objective objective_for(const el_search *search) {
     /* Total size stands in for the largest, with iterations to break ties. */
     if (search->goal == EINLOOM_MINIMIZE_SIZE)
         return (el_objective){.per_iteration = 0x1p-15, .per_element = 32, .largest_first = true};
-    bool flops = search->goal == EINLOOM_MINIMIZE_FLOPS ||
-                 (search->goal == EINLOOM_MINIMIZE_DEFAULT &&
-                  search->method == EINLOOM_OPTIMIZE_OPTIMAL);
+    bool flops =
+        search->goal == EINLOOM_MINIMIZE_FLOPS ||
+        (search->goal == EINLOOM_MINIMIZE_DEFAULT && search->method == EINLOOM_OPTIMIZE_OPTIMAL);
     return (el_objective){1, .per_element = flops ? 0 : 2 * search->rates.per_element};
 }
 

@@ -25,7 +25,7 @@ typedef struct el_network {
     el_label_list output;
     int label_count;
     const int64_t *extents; /* by label; 0 or more */
-    const bool *constant; /* by operand; NULL if none is */
+    const bool *constant;   /* by operand; NULL if none is */
 } el_network;
 
 typedef struct el_pair {
@@ -49,8 +49,9 @@ einloom_status el_path_find(const el_network *network, const el_search *search, 
 /* Fills `steps` from a user's path: each entry removes the operands at its positions and appends
  * their product. An entry of more than two is ordered by the default method. A path that is
  * malformed, or leaves more than one operand, is EINLOOM_ERROR_ARGUMENT. */
-einloom_status el_path_from_positions(const el_network *network, const el_search *search, const einloom_list *path,
-                                      int64_t path_length, el_pair *steps);
+einloom_status el_path_from_positions(const el_network *network, const el_search *search,
+                                      const einloom_list *path, int64_t path_length,
+                                      el_pair *steps);
 
 /* The inverse: writes the two positions of step k to positions[2k] and positions[2k + 1]. */
 einloom_status el_path_to_positions(int operand_count, const el_pair *steps, int64_t *positions);

@@ -78,8 +78,8 @@ static einloom_status with_tree(job *self, einloom_status (*work)(job *)) {
 
 static einloom_status try_random_order(job *self) {
     el_random *random = &self->chain->random;
-    EL_TRY((el_random_bits(random) & 1 ? el_search_greedy : el_search_elimination)(
-        &self->tree, &self->meter, random));
+    EL_TRY((el_random_bits(random) & 1 ? el_search_greedy
+                                       : el_search_elimination)(&self->tree, &self->meter, random));
     keep_if_better(&self->tree, &self->chain->found);
     return EINLOOM_OK;
 }

@@ -128,8 +128,9 @@ static einloom_status read_path(reader *r, const einloom_list *path, int64_t pat
     return EINLOOM_OK;
 }
 
-einloom_status el_path_from_positions(const el_network *network, const el_search *search, const einloom_list *path,
-                                      int64_t path_length, el_pair *steps) {
+einloom_status el_path_from_positions(const el_network *network, const el_search *search,
+                                      const einloom_list *path, int64_t path_length,
+                                      el_pair *steps) {
     if (path_length < 0 || path_length > INT32_MAX - network->operand_count)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the path's length, %" PRId64 ", is out of range",
                        path_length);

@@ -8,7 +8,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <stdlib.h>
 
 /* Weighing the orders of a tensor takes some hundred microseconds, once for a plan. */
 static const double LEAST_SECONDS_TO_WEIGH = 15e-6;
@@ -75,7 +74,8 @@ static bool is_costly(const arranger *self, const el_vertex *vertex) {
     double moved = (double)vertex->value.elements + iterations;
     for (int axis = 0; second && axis < second->value.axes.rank; axis++) {
         int label = second->value.axes.labels[axis];
-        iterations *= el_axes_find(first->value.axes, label) < 0 ? (double)el_extent_of(builder, label) : 1;
+        iterations *=
+            el_axes_find(first->value.axes, label) < 0 ? (double)el_extent_of(builder, label) : 1;
     }
     moved += second ? (double)second->value.elements : 0;
     el_rates rates = el_rates_for(builder->call->runtime->backend->peak, builder->meaning.compute);
@@ -145,27 +145,28 @@ static input_orders save_inputs(const arranger *self, const el_vertex *vertex) {
     return saved;
 }
 
-static void restore_inputs(const arranger *self, const el_vertex *vertex, const input_orders *saved) {
+static void restore_inputs(const arranger *self, const el_vertex *vertex,
+                           const input_orders *saved) {
     for (int i = 0; i < vertex->report->input_count; i++) {
         if (is_free(input_of(self, vertex, i)))
             set_order(self, input_of(self, vertex, i), &saved->of[i]);
     }
 }
 
-/* With `looks_ahead`, the producer is also tried with inputs that suit it, as they will be chosen
- * next. */
+/* The producer is also tried with inputs that suit it, since those are chosen next. */
 static einloom_status add_producer_seconds(const arranger *self, const el_vertex *vertex,
-                                           bool looks_ahead, double *total) {
+                                           double *total) {
     double as_is = 0, suited = 0;
     EL_TRY(add_seconds(self, vertex, &as_is));
-    looks_ahead &= as_is > 0 && (is_free(input_of(self, vertex, 0)) || is_free(input_of(self, vertex, 1)));
-    if (looks_ahead) {
-        input_orders saved = save_inputs(self, vertex);
-        derive_inputs(self, vertex);
-        EL_TRY(add_seconds(self, vertex, &suited));
-        restore_inputs(self, vertex, &saved);
+    if (as_is == 0 || !(is_free(input_of(self, vertex, 0)) || is_free(input_of(self, vertex, 1)))) {
+        *total += as_is;
+        return EINLOOM_OK;
     }
-    *total += looks_ahead ? el_least(as_is, suited) : as_is;
+    input_orders saved = save_inputs(self, vertex);
+    derive_inputs(self, vertex);
+    EL_TRY(add_seconds(self, vertex, &suited));
+    restore_inputs(self, vertex, &saved);
+    *total += el_least(as_is, suited);
     return EINLOOM_OK;
 }
 
@@ -173,8 +174,7 @@ enum {
     MOST_CANDIDATES = 2 + 2 * EL_SUMMED_PLACES
 };
 
-static einloom_status choose_input(const arranger *self, const el_vertex *out, int i,
-                                   bool looks_ahead) {
+static einloom_status choose_input(const arranger *self, const el_vertex *out, int i) {
     el_vertex *input = input_of(self, out, i);
     el_index_order candidates[MOST_CANDIDATES] = {el_index_order_of(&input->value),
                                                   from_inputs(self, input)};
@@ -194,7 +194,7 @@ static einloom_status choose_input(const arranger *self, const el_vertex *out, i
         set_order(self, input, &candidates[k]);
         EL_TRY(add_seconds(self, out, &seconds));
         if (seconds < least)
-            EL_TRY(add_producer_seconds(self, input, looks_ahead, &seconds));
+            EL_TRY(add_producer_seconds(self, input, &seconds));
         if (seconds < CLEAR_WIN * least) {
             least = seconds;
             best = k;
@@ -204,8 +204,8 @@ static einloom_status choose_input(const arranger *self, const el_vertex *out, i
     return EINLOOM_OK;
 }
 
-/* The smaller input goes first, by rule, so that it doesn't hold the larger one back. */
-static einloom_status sweep_from_root(const arranger *self, bool looks_ahead) {
+/* The larger input chooses first, since it has the most at stake. */
+static einloom_status sweep_from_root(const arranger *self) {
     for (int v = self->count - 1; v >= 0; v--) {
         const el_vertex *out = &self->vertices[v];
         int large = larger_input(self, out);
@@ -213,7 +213,7 @@ static einloom_status sweep_from_root(const arranger *self, bool looks_ahead) {
             int i = k == 0 ? large : 1 - large;
             const el_vertex *input = input_of(self, out, i);
             if (is_free(input) && (self->costly[v] || self->costly[input - self->vertices]))
-                EL_TRY(choose_input(self, out, i, looks_ahead));
+                EL_TRY(choose_input(self, out, i));
         }
     }
     return EINLOOM_OK;
@@ -237,12 +237,5 @@ einloom_status el_arrange_vertices(el_builder *builder) {
     EL_TRY_SCRATCH(&builder->scratch, self.costly, self.count);
     for (int v = 0; v < self.count; v++)
         self.costly[v] = is_costly(&self, &self.vertices[v]);
-    for (const char *mode = getenv("ARR") ? getenv("ARR") : "lp"; *mode; mode++) {
-        if (*mode == 'd')
-            for (int v = self.count - 1; v >= 0; v--)
-                derive_inputs(&self, &self.vertices[v]);
-        else if (*mode != '-')
-            EL_TRY(sweep_from_root(&self, *mode == 'l'));
-    }
-    return EINLOOM_OK;
+    return sweep_from_root(&self);
 }

@@ -16,6 +16,7 @@ typedef struct {
     einloom_dtype dtype;
     einloom_unary_op function;
     el_place place;
+    bool cold; /* as in el_operation */
 } el_value;
 
 /* A value in the tree: an operand, or what one step makes of one or two others. */

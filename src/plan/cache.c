@@ -77,7 +77,8 @@ static void keep(const el_plan_key *key, uint64_t hash, einloom_plan *plan) {
     if (!made)
         return;
     *made = (entry){.plan = plan, .hash = hash, .word_count = key->count};
-    made->bytes = (int64_t)(sizeof *made + key_bytes + sizeof *plan) + plan->arena.heap_bytes + plan->step_arena.heap_bytes;
+    made->bytes = (int64_t)(sizeof *made + key_bytes + sizeof *plan) + plan->arena.heap_bytes +
+                  plan->step_arena.heap_bytes;
     memcpy(made->words, key->words, key_bytes);
     el_lock(EL_LOCK_PLAN_CACHE);
     if (made->bytes <= totals.plan_limit && !find(key, hash)) {

@@ -16,7 +16,7 @@ typedef struct {
     einloom_binary_op fold;    /* of the labels that the result lacks */
     const einloom_term *terms; /* one per operand if the call is elementwise, else NULL */
     einloom_runtime *runtime;  /* set by el_call_accept */
-    el_layout_rules layouts; /* set by el_cached_plan */
+    el_layout_rules layouts;   /* set by el_cached_plan */
 } el_call;
 
 /* What a call means, once its labels and types are worked out. */

@@ -60,7 +60,8 @@ static double run_seconds(const el_execution *self) {
     double seconds = 0;
     for (el_phase phase = EL_PHASE_ONCE; phase < EL_PHASES; phase++) {
         for (const el_step *step = self->plan->steps[phase]; step; step = step->next)
-            seconds += step_seconds(step) * (phase == EL_PHASE_EACH ? (double)self->slice_count : 1);
+            seconds +=
+                step_seconds(step) * (phase == EL_PHASE_EACH ? (double)self->slice_count : 1);
     }
     return seconds;
 }

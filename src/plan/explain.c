@@ -39,7 +39,7 @@ static void add_totals(el_text *text, const einloom_plan *plan) {
     totals sum = add_up(plan);
     const el_backend *backend = plan->runtime->backend;
     el_text_add(text, "%" PRId64 " step%s in %s on %s (%s, %d thread%s): ", sum.steps,
- sum.steps == 1 ? "" : "s", el_dtype_name(plan->results[0].dtype),
+                sum.steps == 1 ? "" : "s", el_dtype_name(plan->results[0].dtype),
                 einloom_runtime_name(plan->runtime), backend->isa, backend->threads,
                 backend->threads == 1 ? "" : "s");
     el_text_add(text, "flops %.4g, workspace %" PRId64 " bytes, ", sum.flops,
@@ -82,8 +82,9 @@ static void add_heading(el_text *text, const einloom_plan *plan, el_phase phase)
 }
 
 static void add_layouts(el_text *text, const einloom_plan *plan) {
-    static const char *const sources[] = {
-        [EL_ORDER_NATURAL] = "natural", [EL_ORDER_PLANNED] = "planned", [EL_ORDER_PINNED] = "pinned"};
+    static const char *const sources[] = {[EL_ORDER_NATURAL] = "natural",
+                                          [EL_ORDER_PLANNED] = "planned",
+                                          [EL_ORDER_PINNED] = "pinned"};
     for (int i = 0; i < plan->tensor_count; i++) {
         const el_tensor_report *tensor = &plan->tensors[i];
         if (tensor->id < 0 || tensor->source == EL_ORDER_GIVEN || tensor->natural.rank == 0)

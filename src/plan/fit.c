@@ -145,7 +145,8 @@ static einloom_status refuse(fitter *self, int64_t limit) {
     if (!enough)
         return EL_FAIL(EINLOOM_ERROR_LIMIT,
                        "in this order of contraction, the intermediates take over 2^54 bytes, even "
-                       "if sliced to %g times the work", MOST_OVERHEAD);
+                       "if sliced to %g times the work",
+                       MOST_OVERHEAD);
     if (self->builder->call->options->memory_limit > 0)
         return EL_FAIL_MEMORY(enough, "the memory limit is too low: %" PRId64 " bytes would do",
                               enough);
@@ -170,7 +171,8 @@ einloom_status el_fit(el_builder *builder) {
     EL_TRY(el_find_order(&builder->network, call->options, &self.search, &self.found,
                          &builder->scratch));
     int64_t given = el_min(call->options->memory_limit, EL_MAX_BYTES), needed;
-    int64_t limit = given > 0 ? given : el_min(call->runtime->backend->memory_bytes / 2, EL_MAX_BYTES);
+    int64_t limit =
+        given > 0 ? given : el_min(call->runtime->backend->memory_bytes / 2, EL_MAX_BYTES);
     EL_TRY(fit(&self, limit, given > 0 ? INFINITY : MOST_OVERHEAD, &needed));
     if (needed > limit)
         return refuse(&self, limit);

@@ -19,10 +19,10 @@ el_index_order el_order_from_inputs(const el_value *product, const el_value *fir
 
 /* Where an input's summed labels go among those that the output has. */
 typedef enum {
-    EL_SUMMED_BY_RULE,     /* outside the vectors if they run through this input, else innermost */
-    EL_SUMMED_INSIDE,      /* innermost */
+    EL_SUMMED_BY_RULE, /* outside the vectors if they run through this input, else innermost */
+    EL_SUMMED_INSIDE,  /* innermost */
     EL_SUMMED_PAST_VECTORS,
-    EL_SUMMED_OUTSIDE,     /* but for outer batch labels */
+    EL_SUMMED_OUTSIDE, /* but for outer batch labels */
     EL_SUMMED_PLACES
 } el_summed_place;
 

@@ -39,9 +39,14 @@ static int64_t *put_settings(int64_t *at, const el_call *call) {
     const einloom_options *options = call->options;
     int algo = options->algo == 0 ? EINLOOM_ALGO_DEFAULT : options->algo;
     /* Each of these has been checked to fit a byte. */
-    uint64_t small[] = {(uint64_t)-algo, options->dtype, options->order, options->optimize,
-                        call->fold,      
-(call->result != NULL) | (call->terms != NULL) << 1 | options->rescale << 2 | call->layouts.manual << 3, options->minimize};
+    uint64_t small[] = {(uint64_t)-algo,
+                        options->dtype,
+                        options->order,
+                        options->optimize,
+                        call->fold,
+                        (call->result != NULL) | (call->terms != NULL) << 1 |
+                            options->rescale << 2 | call->layouts.manual << 3,
+                        options->minimize};
     uint64_t packed = 0, terms = 0;
     for (size_t i = 0; i < sizeof small / sizeof *small; i++)
         packed = packed << 8 | small[i];
@@ -66,7 +71,9 @@ einloom_status el_plan_key_make(const el_call *call, el_arena *arena, el_plan_ke
     const einloom_options *options = call->options;
     int64_t length = call->subscripts ? (int64_t)strlen(call->subscripts) : -1;
     int64_t text_words = (length + 8) / 8;
-    int64_t count = FIXED_WORDS + text_words + RULE_WORDS * call->layouts.count + list_words(&options->conjugate, 1) + list_words(&options->sliced, 1) + list_words(&options->constants, 1) +
+    int64_t count = FIXED_WORDS + text_words + RULE_WORDS * call->layouts.count +
+                    list_words(&options->conjugate, 1) + list_words(&options->sliced, 1) +
+                    list_words(&options->constants, 1) +
                     list_words(options->operand_labels, call->operand_count) +
                     list_words(options->result_labels, 1) +
                     list_words(options->path, options->path_length) +

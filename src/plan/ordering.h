@@ -13,8 +13,8 @@ el_search el_search_for(const einloom_options *options, const einloom_runtime *r
 einloom_status el_read_constants(const einloom_options *options, int operand_count, el_arena *arena,
                                  const bool **constant);
 
-/* Fills in the steps of an order that has its given labels, by the options' path or by search. Under a
- * memory limit, part of the search's seconds is left in it for slicing. */
+/* Fills in the steps of an order that has its given labels, by the options' path or by search.
+ * Under a memory limit, part of the search's seconds is left in it for slicing. */
 einloom_status el_find_order(const el_network *network, const einloom_options *options,
                              el_search *search, el_sliced_order *order, el_arena *arena);
 

@@ -59,7 +59,8 @@ einloom_status el_plan_build(const el_call *call, einloom_plan **plan) {
     made->memory_limit = call->options->memory_limit;
     made->rescales = call->options->rescale;
     max_align_t buffer[128];
-    el_builder builder = {.call = call, .plan = made, .scratch = el_arena_in(buffer, sizeof buffer)};
+    el_builder builder = {
+        .call = call, .plan = made, .scratch = el_arena_in(buffer, sizeof buffer)};
     einloom_status status = fill_plan(&builder);
     el_arena_free(&builder.scratch);
     if (status == EINLOOM_OK)

@@ -7,8 +7,8 @@
 #include <float.h>
 #include <math.h>
 
-static einloom_status add_extreme(el_builder *builder, const el_value *value, const el_layout *parts,
-                                  einloom_binary_op fold, el_place place) {
+static einloom_status add_extreme(el_builder *builder, const el_value *value,
+                                  const el_layout *parts, einloom_binary_op fold, el_place place) {
     el_problem problem;
     el_problem_over_shape(&problem, parts, parts);
     if (problem.loop_count > 0) {

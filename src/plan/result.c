@@ -33,9 +33,9 @@ static einloom_status add_scaling_around(el_builder *builder, const el_value *di
     el_layout spread = {diagonal->dtype, diagonal->axes.rank, shape, .strides = diagonal->strides};
     el_layout dense = spread;
     EL_TRY(el_layout_make_dense(&dense, false, strides));
-    el_value aside = {
-        .shown = diagonal->shown,
-        .place = {EL_IN_WORKSPACE, .at = el_workspace_push(&builder->workspace, EL_LOWER, dense.high)}};
+    el_value aside = {.shown = diagonal->shown,
+                      .place = {EL_IN_WORKSPACE, .at = el_workspace_push(&builder->workspace,
+                                                                         EL_LOWER, dense.high)}};
     el_problem copy;
     el_problem_over_shape(&copy, &dense, &spread);
     EL_TRY(el_add_plain_steps(builder, &aside, diagonal, &copy, EL_STORE_PLAIN));
@@ -73,8 +73,8 @@ einloom_status el_sum_begin(el_builder *builder, el_sum *sum) {
     EL_TRY(el_layout_make_dense(&sum->layout, false, strides));
     sum->whole.place = (el_place){
         EL_IN_WORKSPACE, .at = el_workspace_push(&builder->workspace, EL_LOWER, sum->layout.high)};
-    EL_TRY(el_value_of_tensor(builder, sum->whole.shown, &sum->layout, sum->whole.place,
-                              &sum->slice));
+    EL_TRY(
+        el_value_of_tensor(builder, sum->whole.shown, &sum->layout, sum->whole.place, &sum->slice));
     return add_scaling_of(builder, &sum->whole, &sum->layout, EL_STORE_PLAIN);
 }
 

@@ -109,7 +109,8 @@ static einloom_status make_target(const einloom_plan *plan, const el_call *call,
     if (call->result && plan->memory_limit > 0 && needed > plan->memory_limit)
         return EL_FAIL_MEMORY(needed,
                               "the result overlaps an operand, so it needs a temporary, which with "
-                              "the workspace takes %" PRId64 " bytes; that is over the memory limit",
+                              "the workspace takes %" PRId64
+                              " bytes; that is over the memory limit",
                               needed);
     return el_tensor_allocate(layout, target);
 }
@@ -127,9 +128,9 @@ static einloom_status compute(const einloom_plan *plan, const el_call *call,
     einloom_status status = EINLOOM_OK;
     if (addend && addend != target)
         status = move(backend, target, addend, EL_ZERO);
-    el_execution execution = {plan, call->operands, &target->data,
-                              el_align_pointer(workspace, EL_WORKSPACE_ALIGNMENT), factors,
-                              .progress = call->run->progress};
+    el_execution execution = {plan,          call->operands,
+                              &target->data, el_align_pointer(workspace, EL_WORKSPACE_ALIGNMENT),
+                              factors,       .progress = call->run->progress};
     if (status == EINLOOM_OK)
         status = slices.start < slices.stop ? el_execute(&execution, slices)
                                             : move(backend, target, NULL, factors->beta);
@@ -162,7 +163,8 @@ static einloom_status check_run(const einloom_plan *plan, const einloom_run_opti
     if (plan->rescales && !run->exponent)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "a rescaled run needs an exponent to write to");
     if (plan->rescales && !el_scalar_is(factors->beta, 0))
-        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "a rescaled result is a mantissa, so beta must be 0");
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                       "a rescaled result is a mantissa, so beta must be 0");
     return EINLOOM_OK;
 }
 

@@ -69,6 +69,7 @@ static einloom_status make_problem(const el_builder *builder, const step_tensors
         const el_value *value = tensors->values[slot];
         problem->operation.dtype[slot] = value->dtype;
         problem->operation.function[slot] = value->function;
+        problem->operation.cold |= (unsigned)value->cold << slot;
         for (int axis = 0; axis < value->axes.rank; axis++) {
             int label = value->axes.labels[axis], at = el_axes_find(loops, label);
             if (at < 0) {
@@ -140,7 +141,8 @@ static einloom_status append_route(el_builder *builder, const step_tensors *tens
     el_place places[EL_BUFFERS];
     for (int slot = 0; slot <= tensors->input_count; slot++) {
         places[slot] = tensors->values[slot]->place;
-        places[EL_COPY + slot] = (el_place){EL_IN_WORKSPACE, .at = base + route->copy_offsets[slot]};
+        places[EL_COPY + slot] =
+            (el_place){EL_IN_WORKSPACE, .at = base + route->copy_offsets[slot]};
     }
     for (int i = 0; i < route->stage_count; i++) {
         const el_stage *stage = &route->stages[i];

@@ -131,7 +131,8 @@ static einloom_status combine(tree *self, el_tensor_report report, bool is_root)
         const el_vertex *input = &builder->vertices[report.inputs[i]];
         count_holder(self, input, -1);
         complex_input |= el_dtype_is_complex(input->value.dtype);
-        report.phase = (el_phase)el_max(report.phase, is_root ? EL_PHASE_EACH : input->report->phase);
+        report.phase =
+            (el_phase)el_max(report.phase, is_root ? EL_PHASE_EACH : input->report->phase);
     }
     el_vertex *vertex = new_vertex(builder, report);
     EL_TRY(list_kept_labels(self, vertex->report));
@@ -141,7 +142,8 @@ static einloom_status combine(tree *self, el_tensor_report report, bool is_root)
         EL_TRY(el_result_value(builder, &vertex->value));
         vertex->report->axes = vertex->value.shown;
     } else {
-        EL_TRY(make_intermediate(builder, vertex, complex_input ? compute : el_dtype_real(compute)));
+        EL_TRY(
+            make_intermediate(builder, vertex, complex_input ? compute : el_dtype_real(compute)));
     }
     vertex->report->bytes = (double)el_value_bytes(&vertex->value);
     return EINLOOM_OK;
@@ -191,6 +193,18 @@ static einloom_status add_products(tree *self) {
     return EINLOOM_OK;
 }
 
+/* Each operand of a network is read once in a run, so if together they outgrow the cache, even a
+ * small one comes from memory. */
+static void mark_cold_operands(el_builder *builder) {
+    int count = builder->call->operand_count;
+    double bytes = 0;
+    for (int operand = 0; operand < count; operand++)
+        bytes += builder->plan->tensors[operand].bytes;
+    bool cold = count > 2 && 2 * bytes > (double)builder->call->runtime->backend->cache_bytes;
+    for (int operand = 0; operand < count; operand++)
+        builder->vertices[operand].value.cold = cold;
+}
+
 einloom_status el_make_vertices(el_builder *builder) {
     const el_expression *expression = &builder->meaning.expression;
     int count = expression->operand_count;
@@ -205,5 +219,6 @@ einloom_status el_make_vertices(el_builder *builder) {
     }
     for (int operand = 0; operand < count; operand++)
         EL_TRY(add_operand(&self, operand));
+    mark_cold_operands(builder);
     return add_products(&self);
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     NEVER = -1
@@ -93,12 +94,48 @@ static void failed_allocations_leave_the_result_untouched(void **state) {
         c.result = NULL;
         refuse_each_allocation(c);
     }
+    call sliced = network(0);
+    sliced.options.memory_limit = 2000;
+    refuse_each_allocation(sliced);
+}
+
+/* Long enough to be annealed, and tight enough to be sliced. */
+static void failed_allocations_end_a_search(void **state) {
+    enum {
+        COUNT = 16
+    };
+    int64_t names[2 * COUNT], extents[2 * COUNT], labels[COUNT][4];
+    einloom_list operands[COUNT];
+    for (int i = 0; i < 2 * COUNT; i++) {
+        names[i] = i;
+        extents[i] = 5;
+    }
+    for (int i = 0; i < COUNT; i++) {
+        memcpy(labels[i], INTEGERS(i, (i + 1) % COUNT, COUNT + i, COUNT + (i + 4) % COUNT),
+               sizeof labels[i]);
+        operands[i] = (einloom_list){4, labels[i]};
+    }
+    einloom_network torus = {COUNT, operands, .labels = {2L * COUNT, names}, extents};
+    einloom_options options = {.runtime = cpu_runtime(BEST_ISA, THREE_THREADS),
+                               .memory_limit = 1 << 20};
+    einloom_tree *tree = NULL;
+    for (int granted = 0; !tree; granted += 1 + granted / 16) {
+        allocations = 0;
+        first_refused = granted;
+        einloom_status status = einloom_tree_find(&torus, &options, &tree);
+        first_refused = NEVER;
+        if (!tree)
+            require_error(status, EINLOOM_ERROR_OUT_OF_MEMORY, "memory");
+    }
+    assert_true(einloom_tree_slice_count(tree) > 1);
+    einloom_tree_release(tree);
 }
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_run_allocates_only_for_a_cold_pool),
         cmocka_unit_test(failed_allocations_leave_the_result_untouched),
+        cmocka_unit_test(failed_allocations_end_a_search),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -213,6 +213,30 @@ static double best_bracketing_cost(const int64_t *extents, int count) {
     return best[0][count];
 }
 
+/* Every goal, with constants, on several threads, and with a deadline. */
+static void annealing_gives_trees_no_worse_than_greedy(void **state) {
+    (void)state;
+    random_seed(7);
+    for (int trial = 0; trial < 24; trial++) {
+        sample s;
+        draw_sample(&s, MAX_OPERANDS, 9);
+        bool constant[MAX_OPERANDS];
+        for (int k = 0; k < MAX_OPERANDS; k++)
+            constant[k] = random_chance(0.5);
+        s.network.constant = trial % 3 == 2 ? constant : NULL;
+        el_search search = {.goal = (einloom_minimize)(1 + trial % 4 % 3),
+                            .rates.per_element = 10,
+                            .seconds = trial % 5 == 0 ? 0.005 : 0,
+                            .base_effort = 1e6,
+                            .threads = 3};
+        el_pair steps[MAX_OPERANDS];
+        assert_int_equal(el_path_find(&s.network, &search, steps), EINLOOM_OK);
+        double cost = order_cost(&s.network, steps);
+        if (search.goal == EINLOOM_MINIMIZE_FLOPS && !s.network.constant)
+            assert_cost_at_most(cost, found_cost(&s, EINLOOM_OPTIMIZE_GREEDY));
+    }
+}
+
 static void optimal_solves_a_long_matrix_chain(void **state) {
     (void)state;
     random_seed(4);
@@ -292,7 +316,8 @@ static void assert_round_trip(const el_network *network, const el_pair *steps) {
     assert_int_equal(el_path_to_positions(network->operand_count, steps, positions), EINLOOM_OK);
     for (int k = 0; k < count; k++)
         path[k] = (einloom_list){2, positions + 2 * k};
-    assert_int_equal(el_path_from_positions(network, &(el_search){0}, path, count, again), EINLOOM_OK);
+    assert_int_equal(el_path_from_positions(network, &(el_search){0}, path, count, again),
+                     EINLOOM_OK);
     assert_memory_equal(steps, again, (size_t)count * sizeof *steps);
     free(positions);
     free(path);
@@ -338,7 +363,8 @@ static void positions_count_in_the_shrinking_list(void **state) {
     parse_sample(&s, "ab,bc,cd,de->ae", 2);
     el_pair steps[3];
     const einloom_list path[] = {ENTRY(1), ENTRY(2, 0), ENTRY(0, 2), ENTRY(0, 1), ENTRY(0)};
-    assert_int_equal(el_path_from_positions(&s.network, &(el_search){0}, path, 5, steps), EINLOOM_OK);
+    assert_int_equal(el_path_from_positions(&s.network, &(el_search){0}, path, 5, steps),
+                     EINLOOM_OK);
     assert_memory_equal(steps, ((el_pair[]){{3, 0}, {2, 4}, {1, 5}}), sizeof steps);
 
     int64_t positions[6];
@@ -347,8 +373,10 @@ static void positions_count_in_the_shrinking_list(void **state) {
     assert_memory_equal(positions, ((int64_t[]){0, 1, 2, 0, 1, 0}), sizeof positions);
 
     parse_sample(&s, "ab->a", 2);
-    assert_int_equal(el_path_from_positions(&s.network, &(el_search){0}, NULL, 0, steps), EINLOOM_OK);
-    assert_int_equal(el_path_from_positions(&s.network, &(el_search){0}, &path[4], 1, steps), EINLOOM_OK);
+    assert_int_equal(el_path_from_positions(&s.network, &(el_search){0}, NULL, 0, steps),
+                     EINLOOM_OK);
+    assert_int_equal(el_path_from_positions(&s.network, &(el_search){0}, &path[4], 1, steps),
+                     EINLOOM_OK);
 }
 
 static void long_entries_get_their_cheapest_order(void **state) {
@@ -361,7 +389,8 @@ static void long_entries_get_their_cheapest_order(void **state) {
         sample s;
         draw_sample(&s, 10, 9);
         el_pair steps[9];
-        assert_int_equal(el_path_from_positions(&s.network, &(el_search){0}, path, 4, steps), EINLOOM_OK);
+        assert_int_equal(el_path_from_positions(&s.network, &(el_search){0}, path, 4, steps),
+                         EINLOOM_OK);
         double best = step_cost(&s.network, 0x002, 0x010) + brute_force_cost(&s.network, first, 4) +
                       step_cost(&s.network, 0x004, 0x020) + brute_force_cost(&s.network, second, 5);
         assert_true(order_cost(&s.network, steps) == best);
@@ -393,12 +422,14 @@ static void bad_requests_name_their_cause(void **state) {
     parse_sample(&s, "ab,bc,cd->ad", 2);
     el_pair steps[2];
     for (int i = 0; i < COUNT_OF(cases); i++) {
-        assert_int_equal(el_path_from_positions(&s.network, &(el_search){0}, cases[i].path, cases[i].length, steps),
+        assert_int_equal(el_path_from_positions(&s.network, &(el_search){0}, cases[i].path,
+                                                cases[i].length, steps),
                          EINLOOM_ERROR_ARGUMENT);
         if (!strstr(einloom_last_error(), cases[i].message))
             fail_case("\"%s\" lacks \"%s\"", einloom_last_error(), cases[i].message);
     }
-    assert_int_equal(el_path_from_positions(&s.network, &(el_search){0}, NULL, 2, steps), EINLOOM_ERROR_ARGUMENT);
+    assert_int_equal(el_path_from_positions(&s.network, &(el_search){0}, NULL, 2, steps),
+                     EINLOOM_ERROR_ARGUMENT);
 }
 
 int main(int argc, char **argv) {
@@ -406,6 +437,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(exact_search_matches_brute_force),
         cmocka_unit_test(default_is_exact_when_the_contraction_is_costly),
         cmocka_unit_test(refinement_repeats_and_never_loses_to_greedy),
+        cmocka_unit_test(annealing_gives_trees_no_worse_than_greedy),
         cmocka_unit_test(optimal_solves_a_long_matrix_chain),
         cmocka_unit_test(every_method_gives_a_tree_at_extreme_extents),
         cmocka_unit_test(reported_networks_get_cheap_orders),

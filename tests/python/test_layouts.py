@@ -143,7 +143,9 @@ def test_which_hints_the_planner_takes(rng, layouts):
     found = planned(rng, layouts=layouts)
     assert (found[4], found[5][1]) == (("nhwa", "pinned"), "planned")
     assert planned(rng, layouts=layouts, sliced="h")[4] == ("nwa", "pinned")
-    assert planned(rng, [(1, 4, 2), SHAPES[1], (1, 7, 2), SHAPES[3]], layouts=layouts)[4][0] == "hwa"
+    assert (
+        planned(rng, [(1, 4, 2), SHAPES[1], (1, 7, 2), SHAPES[3]], layouts=layouts)[4][0] == "hwa"
+    )
     assert planned(rng, layouts=layouts, constants=[3])[3] == ("yhwa", "pinned")
     layouts.add_hint("contraction", "NLC", priority=3, tensor_id=4)
     with pytest.raises(ValueError, match="tensor 4 has 4 axes, but its layout has 3"):

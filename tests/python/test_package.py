@@ -34,7 +34,10 @@ def test_stubs_match_the_module(tmp_path):
     assert done.returncode == 0, done.stdout
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize(
+    "page",
+    ["README.md", *(f"docs/{name}.md" for name in ("python", "order", "networks", "layouts"))],
+)
 def test_examples_of_the_manual(page):
     results = doctest.testfile(str(ROOT / page), module_relative=False)
     assert results.attempted > 0

@@ -2,14 +2,38 @@
 #include "base/integers.h"
 #include "cpu/bodies/bodies.h"
 
+static bool has_tiny_rows(const el_box *box) {
+    const el_operation *operation = &box->schedule->operation;
+    int64_t length = el_box_size(box, EL_LANE), rows = 1;
+    bool tiny =
+        box->schedule->body == &el_across_body && length >= 2 && length <= EL_TINY_ROW &&
+        el_box_size(box, EL_K) == 1 && !el_dtype_is_complex(operation->compute) &&
+        (operation->kind == EL_PROBLEM_CONTRACT || operation->combine[EL_A] == EINLOOM_OP_ADD);
+    int64_t size = el_dtype_size(operation->compute);
+    for (int i = box->first[EL_M]; tiny && i < box->first[EL_M + 1]; rows *= box->loops[i++].extent)
+        for (int slot = 0; slot <= operation->input_count; slot++)
+            tiny &= box->loops[i].extent == 1 ||
+                    box->loops[i].stride[slot] == rows * size * (slot == EL_OUT ? 1 : length);
+    return tiny && rows > 1 && el_box_step(box, EL_LANE, operation->input_count) == size;
+}
+
 static int64_t table_bytes(const el_box *box) {
     return (el_box_size(box, EL_K) + el_box_size(box, EL_M)) * (int64_t)sizeof(el_offsets);
 }
 
 static void prepare(const el_box *box, void *tables) {
+    if (has_tiny_rows(box))
+        return;
     el_offsets *terms = tables;
     int64_t count = el_box_offsets(box, box->first[EL_K], box->first[EL_K + 1], terms);
     el_box_offsets(box, box->first[EL_M], box->first[EL_M + 1], terms + count);
+}
+
+static bool outputs_share_b(const el_box *box) {
+    for (int i = box->first[EL_M]; i < box->first[EL_M + 1]; i++)
+        if (box->loops[i].stride[EL_B] != 0 && box->loops[i].extent > 1)
+            return false;
+    return true;
 }
 
 static void run(const el_box *box, void *tables, const el_visit *visit) {
@@ -23,9 +47,11 @@ static void run(const el_box *box, void *tables, const el_visit *visit) {
                     .output_count = el_box_size(box, EL_M),
                     .product = product,
                     .b_repeats = el_box_step(box, EL_LANE, EL_B) == 0,
+                    .b_shared = outputs_share_b(box),
                     .conjugate_a = operation->function[EL_A] == EINLOOM_OP_CONJUGATE,
                     .conjugate_b = operation->function[EL_B] == EINLOOM_OP_CONJUGATE,
                     .op = product ? EINLOOM_OP_ADD : operation->combine[EL_A],
+                    .tiny_rows = has_tiny_rows(box),
                     .resume = visit->resume,
                     .update = visit->update,
                     .prefetch = visit->prefetch};
@@ -39,6 +65,9 @@ static void run(const el_box *box, void *tables, const el_visit *visit) {
 
 static double cycles(const el_box *box) {
     const el_schedule *schedule = box->schedule;
+    if (has_tiny_rows(box))
+        return (double)el_ceil_div(el_box_size(box, EL_M), el_schedule_lanes(schedule)) * 4 *
+               (double)el_box_size(box, EL_LANE);
     double vectors = (double)el_ceil_div(el_box_size(box, EL_LANE), el_schedule_lanes(schedule));
     double per_vector = el_dtype_is_complex(schedule->operation.compute) ? 2.5 : 1.5;
     double store = schedule->body == &el_across_body ? 12 : 8 + 2 * vectors;

@@ -129,7 +129,7 @@ static void multiply_in_panels(const el_schedule *schedule, tables *t) {
         from.columns += from.column_count;
         tiles.columns += from.column_count;
     }
-    t->tiles.pace = tiles.pace;
+    t->tiles.prefetch = tiles.prefetch;
 }
 
 static void run(const el_box *box, void *memory, const el_visit *visit) {
@@ -140,9 +140,10 @@ static void run(const el_box *box, void *memory, const el_visit *visit) {
     tiles->update.conjugate =
         tiles->conjugate_b && schedule->access[EL_A].dtype != schedule->operation.compute;
     tiles->stream = visit->stream;
-    tiles->pace =
-        el_pace_over(visit->prefetch, t->batch_count * tiles->repeats * t->tile_count *
-                                          tiles->term_count * tiles->depth * EL_PACE_PER_K);
+    int64_t steps =
+        t->batch_count * tiles->repeats * t->tile_count * tiles->term_count * tiles->depth;
+    tiles->prefetch = el_prefetch_over(visit->prefetch, steps);
+    tiles->prefetch_rarely = 2 * visit->prefetch.count <= steps;
     for (int64_t i = 0; i < t->batch_count; i++) {
         for (int slot = 0; slot <= EL_B; slot++)
             tiles->data[slot] = visit->data[slot] + t->batches[i].slot[slot];
@@ -164,7 +165,7 @@ static double panel_cycles(const el_schedule *schedule, el_product_shape shape, 
     double step = el_most(4.5, el_most(products, loads) / 2);
     double store = rows * vectors * (shape.lanes < el_schedule_lanes(schedule) ? 2 : parts);
     /* A very shallow tile can't hide the work of starting the next. */
-    return strips * (18 + (shape.depth < 4 ? 20 : 0) + store +
+    return strips * (18 + (shape.depth < 3 ? 20 : 0) + store +
                      (double)shape.terms * (3 + (double)shape.depth * step));
 }
 

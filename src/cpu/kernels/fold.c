@@ -14,7 +14,7 @@ enum {
 /* Constant in each instance of a kernel. */
 typedef struct {
     einloom_binary_op op;
-    bool product, b_repeats;
+    bool product, b_repeats, b_shared;
 } form;
 
 typedef struct {
@@ -60,7 +60,7 @@ INLINE void take(product_sum *sum, form kind, rows from, int64_t at, int64_t lan
     }
 }
 
-/* Takes in the last `count` elements of a row, fewer than STRIDE. */
+/* Takes in the last `count` elements of a row, at most STRIDE. */
 INLINE void take_rest(product_sum *sums, form kind, rows from, int64_t at, int64_t count) {
     UNROLL
     for (int64_t way = 0; way < WAYS; way++) {
@@ -126,8 +126,10 @@ INLINE void across_several(product_sum *sums, const el_fold *fold, form kind,
     for (int64_t term = 0; term < fold->term_count; term++) {
         rows from[WAYS];
         UNROLL
-        for (int way = 0; way < WAYS; way++)
+        for (int way = 0; way < WAYS; way++) {
             from[way] = rows_of(fold, kind, &outputs[way * apart], &fold->terms[term]);
+            from[way].b = from[kind.b_shared ? 0 : way].b;
+        }
         for (int64_t at = 0; at < whole; at += LANES) {
             el_prefetch_tick(prefetch);
             UNROLL
@@ -157,20 +159,85 @@ INLINE void across_one(product_sum *sums, const el_fold *fold, form kind, const 
     }
 }
 
+INLINE void store_element(const el_fold *fold, form kind, const updater *update,
+                          const el_offsets *output, vec lanes) {
+    char *out = fold->data[EL_OUT] + output->slot[EL_OUT];
+    vec value = fold_lanes(kind, lanes);
+    if (kind.op != EINLOOM_OP_ADD && fold->resume)
+        value = e_combine(kind.op, e_splat(out), value);
+    value = e_scaled_value(update, value);
+    if (update->reads)
+        value += e_scale(update->beta, e_splat(out));
+    memcpy(out, &value, ELEMENT_BYTES);
+}
+
+/* Lane i takes element `x % 4` of row i, in rows of `x / 4` elements, from two vectors of them. */
+#define LANE_OF_ROW(lane, x) ((lane) * ((x) / 4) + (x) % 4)
+#define LANE_OF_ROW_IN_PAIR(lane, x) (LANE_OF_ROW(lane, x) % (2 * REALS))
+#define COLUMN(values, length, j)                                                        \
+    v_select((word_vec){EACH_LANE(LANE_OF_ROW, 4 * (length) + (j))} < 2 * REALS,         \
+             SHUFFLE((values)[0], (values)[1], LANE_OF_ROW_IN_PAIR, 4 * (length) + (j)), \
+             SHUFFLE((values)[2], (values)[3], LANE_OF_ROW_IN_PAIR, 4 * (length) + (j)))
+
+INLINE vec sum_columns(const vec *values, int length) {
+    if (length == 2)
+        return COLUMN(values, 2, 0) + COLUMN(values, 2, 1);
+    if (length == 3)
+        return COLUMN(values, 3, 0) + COLUMN(values, 3, 1) + COLUMN(values, 3, 2);
+    return (COLUMN(values, 4, 0) + COLUMN(values, 4, 1)) +
+           (COLUMN(values, 4, 2) + COLUMN(values, 4, 3));
+}
+
+/* Sums `count` rows from row `first` on, at most a vector's worth. */
+INLINE void sum_tiny_rows(const el_fold *fold, form kind, const updater *update, int length,
+                          int64_t first, int64_t count) {
+    rows from = {fold->data[EL_A], fold->data[kind.product ? EL_B : EL_A]};
+    product_sum sums[WAYS];
+    clear(sums, kind);
+    take_rest(sums, kind, from, first * length, count * length);
+    vec values[WAYS] = {sums[0].by_real, sums[1].by_real, sums[2].by_real, sums[3].by_real};
+    store(fold, kind, update, fold->data[EL_OUT] + first * ELEMENT_BYTES,
+          sum_columns(values, length), count);
+}
+
+INLINE void across_tiny_rows(const el_fold *fold, form kind, int length) {
+    el_prefetch prefetch = el_prefetch_over(fold->prefetch, el_ceil_div(fold->output_count, LANES));
+    updater update = updater_of(&fold->update);
+    int64_t first = 0;
+    for (; first + LANES <= fold->output_count; first += LANES) {
+        el_prefetch_tick(&prefetch);
+        sum_tiny_rows(fold, kind, &update, length, first, LANES);
+    }
+    if (first < fold->output_count)
+        sum_tiny_rows(fold, kind, &update, length, first, fold->output_count - first);
+}
+
 INLINE void across_in(const el_fold *fold, form kind) {
+    if (!EL_COMPLEX && kind.op == EINLOOM_OP_ADD && !kind.b_repeats && !kind.b_shared &&
+        fold->tiny_rows) {
+        if (fold->length == 2)
+            across_tiny_rows(fold, kind, 2);
+        else if (fold->length == 3)
+            across_tiny_rows(fold, kind, 3);
+        else
+            across_tiny_rows(fold, kind, 4);
+        return;
+    }
     el_prefetch prefetch = pace(fold);
     product_signs signs = signs_of(fold);
     updater update = updater_of(&fold->update);
     const el_offsets *output = fold->outputs, *end = output + fold->output_count;
     product_sum sums[WAYS];
-    int64_t apart = fold->output_count / WAYS;
+    /* Eight streams are too many, and long rows have little overhead to share. */
+    bool one_by_one = kind.product && !kind.b_shared && fold->length >= 2L * STRIDE;
+    int64_t apart = one_by_one ? 0 : fold->output_count / WAYS;
     for (; output < fold->outputs + apart; output++) {
         clear(sums, kind);
         across_several(sums, fold, kind, output, &prefetch);
         UNROLL
         for (int way = 0; way < WAYS; way++)
-            store(fold, kind, &update, fold->data[EL_OUT] + output[way * apart].slot[EL_OUT],
-                  fold_lanes(kind, value_of(sums[way], kind, signs)), 1);
+            store_element(fold, kind, &update, &output[way * apart],
+                          value_of(sums[way], kind, signs));
     }
     for (output += (WAYS - 1) * apart; output < end; output++) {
         clear(sums, kind);
@@ -179,58 +246,29 @@ INLINE void across_in(const el_fold *fold, form kind) {
         UNROLL
         for (int way = 1; way < WAYS; way++)
             value = e_combine(kind.op, value, value_of(sums[way], kind, signs));
-        store(fold, kind, &update, fold->data[EL_OUT] + output->slot[EL_OUT],
-              fold_lanes(kind, value), 1);
+        store_element(fold, kind, &update, output, value);
     }
 }
 
-/* Adds `count` elements from position `at`, of a constant number of terms, to sums in memory. */
-INLINE void take_terms(product_sum *kept, form kind, const rows *terms, int term_count, int64_t at,
-                       int64_t count, el_prefetch *prefetch) {
-    product_sum sums[WAYS];
-    UNROLL
-    for (int way = 0; way < WAYS; way++)
-        sums[way] = kept[way];
-    UNROLL
-    for (int i = 0; i < term_count; i++) {
-        el_prefetch_tick(prefetch);
-        if (count == STRIDE)
-            take_stride(sums, kind, terms[i], at);
-        else
-            take_rest(sums, kind, terms[i], at, count);
-    }
-    UNROLL
-    for (int way = 0; way < WAYS; way++) {
-        kept[way].by_real = sums[way].by_real;
-        if (EL_COMPLEX)
-            kept[way].by_imag = sums[way].by_imag;
-    }
-}
-
-INLINE void sweep_terms(product_sum *sums, const el_fold *fold, form kind, const el_offsets *output,
-                        const el_offsets *terms, int term_count, el_prefetch *prefetch) {
-    rows from[WAYS];
-    UNROLL
-    for (int i = 0; i < term_count; i++)
-        from[i] = rows_of(fold, kind, output, &terms[i]);
-    int64_t rest = fold->length % STRIDE, whole = fold->length - rest;
-    for (int64_t at = 0; at < whole; at += STRIDE, sums += WAYS)
-        take_terms(sums, kind, from, term_count, at, STRIDE, prefetch);
-    if (rest)
-        take_terms(sums, kind, from, term_count, whole, rest, prefetch);
-}
-
-/* Keeps the sums of a short row in memory, so that its terms are read in order, two at a time. */
+/* Keeps the sums of a short row in memory, so that its terms are read strictly in order. */
 INLINE void along_short_row(const el_fold *fold, form kind, const el_offsets *output,
                             el_prefetch *prefetch) {
     product_sum sums[EL_SHORT_ROW_BYTES / sizeof(vec)];
     for (int64_t at = 0; at < fold->length; at += STRIDE)
         clear(&sums[at / LANES], kind);
-    const el_offsets *term = fold->terms, *end = term + fold->term_count;
-    for (; end - term >= 2; term += 2)
-        sweep_terms(sums, fold, kind, output, term, 2, prefetch);
-    if (term < end)
-        sweep_terms(sums, fold, kind, output, term, 1, prefetch);
+    int64_t rest = fold->length % STRIDE, whole = fold->length - rest;
+    for (int64_t term = 0; term < fold->term_count; term++) {
+        rows from = rows_of(fold, kind, output, &fold->terms[term]);
+        product_sum *kept = sums;
+        for (int64_t at = 0; at < whole; at += STRIDE, kept += WAYS) {
+            el_prefetch_tick(prefetch);
+            take_stride(kept, kind, from, at);
+        }
+        if (rest) {
+            el_prefetch_tick(prefetch);
+            take_rest(kept, kind, from, whole, rest);
+        }
+    }
     updater update = updater_of(&fold->update);
     for (int64_t at = 0; at < fold->length; at += LANES)
         store(fold, kind, &update, fold->data[EL_OUT] + (output->slot[EL_OUT] + at * ELEMENT_BYTES),
@@ -259,9 +297,7 @@ INLINE void along_piece(const el_fold *fold, form kind, const updater *update,
                   value_of(sums[way], kind, signs_of(fold)), el_min(LANES, count - way * LANES));
 }
 
-INLINE void along_in(const el_fold *given, form kind) {
-    /* Stores could alias the original, which would then be read again for each piece. */
-    const el_fold copy = *given, *fold = &copy;
+INLINE void along_in(const el_fold *fold, form kind) {
     el_prefetch prefetch = pace(fold);
     updater update = updater_of(&fold->update);
     int64_t rest = fold->length % STRIDE, whole = fold->length - rest;
@@ -280,7 +316,9 @@ INLINE void along_in(const el_fold *given, form kind) {
     }
 }
 
-INLINE void run_form(const el_fold *fold, bool lanes_folded, form kind) {
+INLINE void run_form(const el_fold *given, bool lanes_folded, form kind) {
+    /* Stores could alias the original, which would then be read again after each. */
+    const el_fold copy = *given, *fold = &copy;
     if (lanes_folded)
         across_in(fold, kind);
     else
@@ -289,17 +327,19 @@ INLINE void run_form(const el_fold *fold, bool lanes_folded, form kind) {
 
 INLINE void dispatch(const el_fold *fold, bool lanes_folded) {
     if (fold->product && fold->b_repeats)
-        run_form(fold, lanes_folded, (form){EINLOOM_OP_ADD, true, true});
+        run_form(fold, lanes_folded, (form){EINLOOM_OP_ADD, .product = true, .b_repeats = true});
+    else if (fold->product && fold->b_shared && lanes_folded)
+        run_form(fold, lanes_folded, (form){EINLOOM_OP_ADD, .product = true, .b_shared = true});
     else if (fold->product)
-        run_form(fold, lanes_folded, (form){EINLOOM_OP_ADD, true, false});
+        run_form(fold, lanes_folded, (form){EINLOOM_OP_ADD, .product = true});
     else if (fold->op == EINLOOM_OP_ADD)
-        run_form(fold, lanes_folded, (form){EINLOOM_OP_ADD, false, false});
+        run_form(fold, lanes_folded, (form){.op = EINLOOM_OP_ADD});
     else if (EL_COMPLEX || fold->op == EINLOOM_OP_MULTIPLY)
-        run_form(fold, lanes_folded, (form){EINLOOM_OP_MULTIPLY, false, false});
+        run_form(fold, lanes_folded, (form){.op = EINLOOM_OP_MULTIPLY});
     else if (fold->op == EINLOOM_OP_MAX)
-        run_form(fold, lanes_folded, (form){EINLOOM_OP_MAX, false, false});
+        run_form(fold, lanes_folded, (form){.op = EINLOOM_OP_MAX});
     else
-        run_form(fold, lanes_folded, (form){EINLOOM_OP_MIN, false, false});
+        run_form(fold, lanes_folded, (form){.op = EINLOOM_OP_MIN});
 }
 
 static void across(const el_fold *fold) {

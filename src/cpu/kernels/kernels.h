@@ -17,7 +17,7 @@ enum {
     EL_MAX_VECTOR_BYTES = 64,
     EL_MAX_TILE_ROWS = 8,
     EL_MAX_TILE_VECTORS = 4,
-    EL_PACE_PER_K = 4,
+    EL_TINY_ROW = 4,
     /* Many rows of up to this size are folded one after another, and longer ones side by side. */
     EL_SHORT_ROW_BYTES = 2048
 };
@@ -59,7 +59,8 @@ typedef struct {
     bool conjugate_a, conjugate_b;
     bool stream; /* may bypass the cache: needs aligned columns */
     bool prefetch_output;
-    el_pace pace; /* takes EL_PACE_PER_K steps for each k */
+    el_prefetch prefetch; /* ticks once for each k */
+    bool prefetch_rarely; /* a line for every other k is enough */
 } el_tiles;
 
 typedef struct {
@@ -87,6 +88,10 @@ typedef struct {
     bool product, b_repeats; /* a product is always folded by ADD */
     bool conjugate_a, conjugate_b;
     einloom_binary_op op;
+    bool b_shared; /* all outputs have the same rows of B */
+    /* A real sum of one term, in rows of 2 to EL_TINY_ROW elements that follow one another in each
+     * input, as the outputs do. The tables aren't read. */
+    bool tiny_rows;
     bool resume; /* for other ops than ADD: fold in what the output holds */
     el_update update;
     el_lines prefetch;
@@ -155,7 +160,6 @@ typedef struct {
 
 typedef enum {
     EL_MOVE_UNITS,     /* one unit of any size; ticks once for each EL_MOVE_TICK_BYTES or part */
-    EL_MOVE_RAGGED,    /* the same at any alignment, bypassing the cache for each whole line */
     EL_MOVE_SCALARS,   /* one unit of 2, 4, 8 or 16 bytes; ticks once for all hops */
     EL_MOVE_TRANSPOSE, /* a matrix of units that divide a vector; ticks once for each square */
     EL_MOVE_WINDOW,    /* a few whole vectors, shuffled; ticks once */

@@ -66,8 +66,9 @@ INLINE void copy_bytes(form kind, char *to, const char *from, int64_t bytes) {
         copy_prefix(to, from, bytes);
 }
 
-INLINE void copy_run(form kind, char *to, const char *from, int64_t bytes, el_prefetch *prefetch) {
-    int64_t at = 0;
+INLINE void copy_unit(const el_move *move, form kind, char *to, const char *from,
+                      el_prefetch *prefetch) {
+    int64_t at = 0, bytes = move->unit;
     for (; at + EL_MOVE_TICK_BYTES < bytes; at += EL_MOVE_TICK_BYTES) {
         el_prefetch_tick(prefetch);
         UNROLL
@@ -78,28 +79,8 @@ INLINE void copy_run(form kind, char *to, const char *from, int64_t bytes, el_pr
     copy_bytes(kind, to + at, from + at, bytes - at);
 }
 
-INLINE void copy_unit(const el_move *move, form kind, char *to, const char *from,
-                      el_prefetch *prefetch) {
-    copy_run(kind, to, from, move->unit, prefetch);
-}
-
 static void units(const el_move *move, char *to, const char *from, el_prefetch *prefetch) {
     at_each_hop(copy_unit, 0, move, to, from, prefetch);
-}
-
-INLINE void copy_ragged(const el_move *move, form kind, char *to, const char *from,
-                        el_prefetch *prefetch) {
-    int64_t head = el_min(move->unit, (int64_t)(-(uintptr_t)to % LINE));
-    int64_t tail = (move->unit - head) % LINE, end = move->unit - tail;
-    if (head)
-        copy_bytes(kind, to, from, head);
-    copy_run((form){.stream = true}, to + head, from + head, end - head, prefetch);
-    if (tail)
-        copy_bytes(kind, to + end, from + end, tail);
-}
-
-static void ragged(const el_move *move, char *to, const char *from, el_prefetch *prefetch) {
-    hop_in_form(copy_ragged, (form){0}, move, to, from, prefetch);
 }
 
 INLINE void scalars_of(size_t bytes, const el_move *move, char *to, const char *from,
@@ -277,4 +258,4 @@ static void fence(void) {
 }
 
 const el_move_kernels EL_KERNEL_EXPORT(move) = {
-    VECTOR, WORD, {units, ragged, scalars, transpose, WINDOW}, fence};
+    VECTOR, WORD, {units, scalars, transpose, WINDOW}, fence};

@@ -46,24 +46,8 @@ INLINE void take_step(accumulators sums, shape size, sources *from, const el_til
     from->b_at += tiles->b_step;
 }
 
-/* The smaller a tile, the sooner it uses up its operands, and the more often it asks for lines. */
-INLINE void prefetch_for_step(shape size, el_pace *pace, bool first_of_pair) {
-    int rows = size.rows * PARTS;
-    if (rows * size.vectors > 6) {
-        if (first_of_pair)
-            el_pace_step(pace, 2 * EL_PACE_PER_K);
-        return;
-    }
-    int lines = rows <= 2 && size.vectors * EL_VECTOR_BYTES > EL_MAX_VECTOR_BYTES
-                    ? EL_VECTOR_BYTES / 16
-                    : 1;
-    UNROLL
-    for (int i = 0; i < lines; i++)
-        el_pace_step(pace, EL_PACE_PER_K / lines);
-}
-
 INLINE void accumulate(accumulators sums, shape size, sources *from, const el_tiles *tiles,
-                       el_pace *pace) {
+                       el_prefetch *prefetch) {
     UNROLL
     for (int i = 0; i < size.rows; i++) {
         UNROLL
@@ -74,14 +58,14 @@ INLINE void accumulate(accumulators sums, shape size, sources *from, const el_ti
     do {
         from->a_at = term->slot[EL_A];
         from->b_at = term->slot[EL_B];
-        for (int64_t pairs = tiles->depth >> 1; pairs; pairs--) {
-            prefetch_for_step(size, pace, true);
+        int64_t left = tiles->depth;
+        for (; tiles->prefetch_rarely && left >= 2; left -= 2) {
+            el_pace_step(&prefetch->pace, 2);
             take_step(sums, size, from, tiles);
-            prefetch_for_step(size, pace, false);
             take_step(sums, size, from, tiles);
         }
-        if (tiles->depth & 1) {
-            el_pace_step(pace, EL_PACE_PER_K);
+        for (; left > 0; left--) {
+            el_prefetch_tick(prefetch);
             take_step(sums, size, from, tiles);
         }
     } while (++term < tiles->terms + tiles->term_count);
@@ -213,7 +197,7 @@ INLINE void prefetch_tile(shape size, target to) {
 
 INLINE void multiply_all(shape size, el_tiles *tiles) {
     store_mode mode = mode_of(tiles);
-    el_pace pace = tiles->pace;
+    el_prefetch prefetch = tiles->prefetch;
     sources from = {.first = e_prefix(tiles->lanes)};
     const el_column *end = tiles->columns + tiles->panels * size.vectors;
     for (int64_t repeat = 0; repeat < tiles->repeats; repeat++) {
@@ -233,12 +217,12 @@ INLINE void multiply_all(shape size, el_tiles *tiles) {
                 if (tiles->prefetch_output)
                     prefetch_tile(size, to);
                 accumulators sums;
-                accumulate(sums, size, &from, tiles, &pace);
+                accumulate(sums, size, &from, tiles, &prefetch);
                 finish(sums, size, mode, tiles, to);
             }
         }
     }
-    tiles->pace = pace;
+    tiles->prefetch = prefetch;
 }
 
 INLINE void multiply(int rows, int vectors, el_tiles *tiles) {

@@ -9,9 +9,7 @@
 static bool arrange(el_schedule *schedule, int variant, el_draft *draft) {
     const el_operation *operation = &schedule->operation;
     schedule->body = &el_copy_body;
-    /* To stream rows that end inside cache lines takes long runs, which staging gathers. */
-    schedule->staged_only_to_scale = !schedule->access[EL_OUT].staged &&
-                                     (!schedule->stream || el_output_is_whole_lines(schedule));
+    schedule->staged_only_to_scale = !schedule->access[EL_OUT].staged;
     schedule->access[EL_OUT].staged = true;
     int size = el_dtype_size(operation->compute);
     for (int i = 0; i < schedule->loop_count; i++) {

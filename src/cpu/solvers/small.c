@@ -261,7 +261,8 @@ static void run_tiles(const small *state, char *const *data, const el_update *up
         .update = *update,
         .conjugate_a = state->conjugate_a,
         .conjugate_b = state->conjugate_b,
-        .pace = el_pace_over((el_lines){0}, 1)};
+        .prefetch = el_prefetch_over((el_lines){0}, 1),
+        .prefetch_rarely = true};
     for (int64_t done = 0, lanes = 0; done < n->extent; done += lanes) {
         lanes = el_min((int64_t)PANEL_VECTORS * state->width, n->extent - done);
         tiles.lanes = (int)el_min(lanes, state->width);
