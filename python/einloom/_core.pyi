@@ -108,8 +108,8 @@ def plan(
     runtime: Runtime | None = None,
 ) -> Plan: ...
 def find_tree(
-    inputs: list[list[int]],
-    output: list[int],
+    inputs: list[tuple[int, ...]],
+    output: tuple[int, ...],
     extents: list[int],
     dtype: np.dtype[Any],
     /,

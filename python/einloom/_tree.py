@@ -33,12 +33,13 @@ class Tree:
 
 
 def _numbered(
-    labels: Iterable[Hashable], numbers: Mapping[Hashable, int], owner: object
-) -> list[int]:
+    labels: Iterable[Hashable], numbers: Mapping[Hashable, int], owner: int | str
+) -> tuple[int, ...]:
     try:
-        return [numbers[label] for label in labels]
+        return tuple(map(numbers.__getitem__, labels))
     except KeyError as missing:
-        raise ValueError(f"sizes has no extent for label {missing} of {owner}") from None
+        where = f"operand {owner}" if isinstance(owner, int) else owner
+        raise ValueError(f"sizes has no extent for label {missing} of {where}") from None
 
 
 def find_path(
@@ -65,7 +66,7 @@ def find_path(
     start = time.monotonic()
     names = list(sizes)
     numbers = {name: number for number, name in enumerate(names)}
-    terms = [_numbered(term, numbers, f"operand {i}") for i, term in enumerate(inputs)]
+    terms = [_numbered(term, numbers, i) for i, term in enumerate(inputs)]
     kept, cut = _numbered(output, numbers, "the output"), _numbered(sliced, numbers, "sliced")
     if absent := {*kept, *cut}.difference(*terms):
         raise ValueError(f"no operand has label {names[min(absent)]!r}")

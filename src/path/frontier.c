@@ -7,7 +7,10 @@
 /* How many holders of each of its labels a tensor considers as partners. More find better pairs
  * among crowded labels; a bound keeps the time linear when one label is in every operand. */
 enum {
-    PARTNERS_PER_LABEL = 16
+    PARTNERS_PER_LABEL = 16,
+    /* In larger networks the queue rounds its scores. Ties go by node, so the search then sweeps
+     * through memory and doesn't miss the cache at every step. */
+    EXACTLY_QUEUED_OPERANDS = 4096
 };
 
 /* The effort of a step, of a leg in it, and of scoring a pair. */
@@ -171,6 +174,8 @@ static void propose(el_frontier *self, int node, el_pair_score *score_pair, void
             best = (el_heap_entry){score, {node, partner}};
     }
     self->meter->spent += count * SCORE_EFFORT;
+    if (self->tree->graph->operand_count > EXACTLY_QUEUED_OPERANDS)
+        best.score = floor(2 * best.score);
     if (best.pair.right != NONE)
         el_heap_push(&self->queue, best);
 }
