@@ -37,12 +37,12 @@ typedef struct el_frontier_label {
     double log_extent;
     int uses; /* as in the graph, but in the same cache line as the extent */
     int first_pin;
-} label;
+} label_state;
 
 static void link_pins(el_frontier *self) {
     const el_graph *graph = self->tree->graph;
     for (int i = 0; i < graph->label_count; i++)
-        self->labels[i] = (label){log2(graph->labels[i].extent), graph->labels[i].uses, NONE};
+        self->labels[i] = (label_state){log2(graph->labels[i].extent), graph->labels[i].uses, NONE};
     for (int i = 0; i < graph->leg_count; i++) {
         int *first = &self->labels[graph->legs[i].label].first_pin;
         if (*first == NONE) {
@@ -85,12 +85,12 @@ bool el_frontier_is_live(const el_frontier *self, int node) {
     return self->states[node] == LIVE;
 }
 
-double el_frontier_log_extent(const el_frontier *self, int which) {
-    return self->labels[which].log_extent;
+double el_frontier_log_extent(const el_frontier *self, int label) {
+    return self->labels[label].log_extent;
 }
 
-int el_frontier_holders(const el_frontier *self, int which, int capacity, int *holders) {
-    int first = self->labels[which].first_pin, count = 0;
+int el_frontier_holders(const el_frontier *self, int label, int capacity, int *holders) {
+    int first = self->labels[label].first_pin, count = 0;
     for (int at = first; at != NONE && count < capacity;) {
         holders[count++] = self->pins[at].holder;
         at = self->pins[at].next == first ? NONE : self->pins[at].next;

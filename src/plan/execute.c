@@ -95,7 +95,7 @@ einloom_status el_execute_phase(el_execution *self, el_phase phase) {
 
 static einloom_status execute_slices(el_execution *self, einloom_range slices) {
     const einloom_plan *plan = self->plan;
-    int64_t step = el_max(1, slices.step), index[EL_MAX_SLICED];
+    int64_t step = el_max(1, slices.step), index[EL_MAX_SLICED] = {0};
     self->slice_count = (slices.stop - slices.start - 1) / step + 1;
     self->slice_index = index;
     einloom_status status = el_execute_phase(self, EL_PHASE_ONCE);
