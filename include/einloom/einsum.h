@@ -76,7 +76,7 @@ typedef struct einloom_options {
     einloom_minimize minimize;
     double seconds; /* for the order search; 0: in proportion to the work, and reproducible */
     uint64_t seed;
-    einloom_progress progress; /* of the search */
+    einloom_progress progress; /* of the search, and of the work on constants */
     /* Labels to slice whatever the limit, the slowest first: integers, or the code points of those
      * in the subscripts. -k is the kth axis from the end of an ellipsis. */
     einloom_list sliced;

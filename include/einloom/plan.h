@@ -19,8 +19,8 @@ EINLOOM_API einloom_status einloom_plan_create_sized(const char *subscripts, int
                                                      size_t options_size, einloom_plan **plan);
 
 /* Takes only the layouts of the tensors, so they may be views of NULL; but constants are copied,
- * and contracted with each other where the order allows. With no `result`, the plan writes a
- * C-ordered one. */
+ * contracted with each other where the order allows, and packed. With no `result`, the plan writes
+ * a C-ordered one. */
 static inline einloom_status einloom_plan_create(const char *subscripts, int operand_count,
                                                  einloom_tensor *const *operands,
                                                  const einloom_tensor *result,
@@ -46,9 +46,12 @@ static inline einloom_status einloom_plan_run(const einloom_plan *plan, int oper
 
 /* Makes a plan that differs only in the value of one constant, with no search and no planning.
  * `position` is among all the operands, and `value` has that one's shape and type, in any strides.
+ * `progress` may be NULL.
  */
 EINLOOM_API einloom_status einloom_plan_with_constant(const einloom_plan *plan, int position,
-                                                      einloom_tensor *value, einloom_plan **result);
+                                                      einloom_tensor *value,
+                                                      const einloom_progress *progress,
+                                                      einloom_plan **result);
 
 /* A view of the plan's copy of a constant, or NULL if that operand is none. It lives as long as the
  * plan and must not be written. Where a label is repeated, only the diagonal has its values. */

@@ -107,8 +107,9 @@ class Staging:
         return computed.astype(self.result, copy=False)
 
     def check_mantissa(self) -> None:
-        if self.result.kind in "biu":
-            raise TypeError(f"rescaling needs a floating-point type, not {self.result}")
+        for dtype in (self.result, out_type(self._out)):
+            if dtype is not None and dtype.kind in "biu":
+                raise TypeError(f"rescaling needs a floating-point type, not {dtype}")
 
 
 def reads_out(out: Array | None, beta: object, result: DType, casting: Casting) -> bool:

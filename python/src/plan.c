@@ -125,20 +125,25 @@ static PyObject *create_plan(PyObject *Py_UNUSED(module), PyObject *const *argum
 
 static PyObject *plan_with_constant(PyObject *self, PyObject *arguments) {
     const el_py_plan *plan = (el_py_plan *)self, *origin = el_py_plan_origin(plan);
-    int position;
-    PyObject *value;
-    if (!PyArg_ParseTuple(arguments, "iO:with_constant", &position, &value))
+    int64_t index;
+    PyObject *given, *value;
+    if (!PyArg_ParseTuple(arguments, "OO:with_constant", &given, &value) ||
+        !el_py_read_index(given, "the position", &index))
         return NULL;
+    int position = (int)Py_MIN(index, INT_MAX);
     if (!einloom_plan_constant(plan->handle, position))
-        return PyErr_Format(PyExc_ValueError, "operand %d is not a constant of the plan", position);
+        return PyErr_Format(PyExc_ValueError, "operand %R is not a constant of the plan", given);
     PyObject *array = PyObject_CallMethod(origin->signature, "read", "iO", position, value);
     einloom_tensor *tensor = NULL;
     el_py_plan *made = array && el_py_view_array(array, &tensor) ? new_plan() : NULL;
     if (made) {
         made->origin = (el_py_plan *)Py_NewRef((PyObject *)origin);
+        el_py_watch watch = {.given = origin->request.progress};
+        einloom_progress progress = el_py_watch_progress(&watch);
         PyThreadState *thread = el_py_detach(INFINITY);
-        if (!el_py_attach(
-                thread, einloom_plan_with_constant(plan->handle, position, tensor, &made->handle)))
+        einloom_status status =
+            einloom_plan_with_constant(plan->handle, position, tensor, &progress, &made->handle);
+        if (!el_py_attach_watched(thread, &watch, status))
             Py_CLEAR(made);
     }
     einloom_tensor_release(tensor);

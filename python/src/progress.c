@@ -3,6 +3,7 @@
 
 #include "errors.h"
 
+#include <numpy/arrayscalars.h>
 #include <time.h>
 
 /* Taking the GIL from a busy thread costs 5 ms, which this keeps to a tenth of the time. */
@@ -14,10 +15,10 @@ bool el_py_check_progress(PyObject *given) {
            el_py_fail(PyExc_TypeError, "progress must be a function or a bool, not %R", given);
 }
 
-static bool tell(el_py_watch *watch, PyObject *listener, einloom_activity activity, double done) {
+static bool tell(PyObject *listener, einloom_activity activity, double done) {
     PyObject *answer = PyObject_CallFunction(
         listener, "sd", activity == EINLOOM_ACTIVITY_SEARCH ? "search" : "run", done);
-    bool goes_on = answer && (answer != Py_False || listener == watch->bar);
+    bool goes_on = answer && answer != Py_False && answer != PyArrayScalar_False;
     Py_XDECREF(answer);
     return goes_on;
 }
@@ -30,7 +31,7 @@ static bool attend(el_py_watch *watch, einloom_activity activity, double done) {
     if (PyErr_CheckSignals() < 0)
         return false;
     if (has_function(watch))
-        return tell(watch, watch->given, activity, done);
+        return tell(watch->given, activity, done);
     if (watch->given == Py_False || watch->reported < watch->started + SECONDS_BEFORE_BAR)
         return true;
     if (!watch->bar) {
@@ -38,7 +39,7 @@ static bool attend(el_py_watch *watch, einloom_activity activity, double done) {
         watch->bar = type ? PyObject_CallNoArgs(type) : NULL;
         Py_XDECREF(type);
     }
-    return watch->bar && tell(watch, watch->bar, activity, done);
+    return watch->bar && tell(watch->bar, activity, done);
 }
 
 static bool report(void *context, einloom_activity activity, double done) {

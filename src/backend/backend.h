@@ -30,6 +30,8 @@ typedef struct {
 typedef struct {
     double seconds;
     int64_t workspace_bytes;
+    /* If not 0, one constant input of a contraction can be packed in advance, into this much. */
+    int64_t packed_bytes;
     size_t state_bytes;
     alignas(max_align_t) unsigned char state[EL_STATE_CAPACITY];
 } el_candidate;
@@ -39,6 +41,9 @@ typedef struct {
     el_scalar alpha, beta;
     const el_scalar *scale; /* by slot, in elementwise problems only */
     void *workspace;        /* aligned to EL_WORKSPACE_ALIGNMENT */
+    /* What the candidate's packed_bytes hold, aligned likewise; NULL: pack as the run goes. */
+    void *packed;
+    bool only_packs; /* fill `packed` from the constant input, and touch no other tensor */
 } el_run;
 
 struct el_solver {

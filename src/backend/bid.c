@@ -6,6 +6,7 @@
 bool el_bid_from(const el_solver *solver, const el_request *request, el_bid *bid) {
     bid->solver = solver;
     bid->variant = request->variant;
+    bid->candidate.packed_bytes = 0;
     return solver->kind == request->problem->operation.kind &&
            solver->propose(request, &bid->candidate);
 }

@@ -3,6 +3,7 @@
 
 #include "base/integers.h"
 #include "cpu/blocking.h"
+#include "cpu/bodies/bodies.h"
 #include "cpu/box.h"
 #include "cpu/predict.h"
 
@@ -148,15 +149,50 @@ static int64_t lay_out_scratch(el_schedule *schedule, el_box *box) {
     return output_bytes;
 }
 
+/* Picks the larger constant input that a matrix product would copy, and gives the size of all its
+ * boxes. Padding and broadcasting may make that much more than the tensor, and then it isn't kept.
+ */
+static int64_t pack_in_advance(el_schedule *schedule) {
+    int slot = EL_OUT;
+    for (int input = EL_A; input <= EL_B && schedule->body == &el_product_body; input++) {
+        const el_access *access = &schedule->access[input];
+        bool copied = el_packs_panels(schedule, input) ? el_schedule_block(schedule, EL_BATCH) == 1
+                                                       : access->staged;
+        if (access->constant && copied &&
+            (slot == EL_OUT || access->elements > schedule->access[slot].elements))
+            slot = input;
+    }
+    if ((schedule->packed.slot = slot) == EL_OUT)
+        return 0;
+    el_box box;
+    el_box_lay_out(&box, schedule, 0, false);
+    int size = el_dtype_size(schedule->access[slot].dtype);
+    schedule->packed.box_bytes =
+        el_round_up(el_packs_panels(schedule, slot) ? el_product_panel_bytes(&box)
+                                                    : box.buffer_elements[slot] * size,
+                    EL_LINE_BYTES);
+    double bytes = (double)schedule->packed.box_bytes;
+    for (int i = 0; i < schedule->loop_count; i++)
+        bytes *= el_moves_packed(schedule, &schedule->loops[i])
+                     ? (double)el_block_count(&schedule->loops[i])
+                     : 1;
+    if (bytes <= 2 * schedule->access[slot].elements * size + EL_STACK_SCRATCH_BYTES)
+        return (int64_t)bytes;
+    schedule->packed.slot = EL_OUT;
+    return 0;
+}
+
 static bool complete(el_schedule *schedule, const el_draft *draft, el_candidate *candidate) {
     const el_machine *machine = &schedule->cpu->machine;
     el_box box;
     order_boxes(schedule, draft);
+    candidate->packed_bytes = pack_in_advance(schedule);
     double cycles = el_predict_cycles(schedule, &box), share = 1;
     schedule->threads = el_useful_threads(machine, cycles);
     if (schedule->threads > 1) {
         if (!draft->split_folded && cut_for_threads(schedule, draft)) {
             order_boxes(schedule, draft);
+            candidate->packed_bytes = pack_in_advance(schedule);
             cycles = el_predict_cycles(schedule, &box);
         }
         share = share_out(schedule, draft);

@@ -22,6 +22,8 @@ typedef struct {
     bool stream;
     const el_scalar *scale;
     el_lines prefetch;
+    char *panels;    /* of B, packed in advance; may be NULL */
+    bool only_packs; /* fill those, and compute nothing */
 } el_visit;
 
 struct el_body {

@@ -44,6 +44,21 @@ static int64_t quotient(int64_t a, int64_t b) {
     return (a | b) >> 32 ? a / b : (uint32_t)a / (uint32_t)b;
 }
 
+static int64_t number_packed_box(const el_schedule *schedule, const cursor *position) {
+    int64_t number = 0;
+    const uint8_t *order = schedule->traversal;
+    for (int level = 0; level < EL_LEVELS; order += schedule->levels[level++].loop_count) {
+        for (int64_t i = 0, rest = position->at[level]; i < schedule->levels[level].loop_count;
+             i++) {
+            const el_blocked_loop *loop = &schedule->loops[order[i]];
+            int64_t count = el_block_count(loop);
+            number = el_moves_packed(schedule, loop) ? number * count + rest % count : number;
+            rest /= count;
+        }
+    }
+    return number;
+}
+
 static el_place place_of(const el_schedule *schedule, const cursor *position) {
     el_place place = {.edges = 0};
     const uint8_t *order = schedule->traversal;
@@ -60,6 +75,7 @@ static el_place place_of(const el_schedule *schedule, const cursor *position) {
     }
     for (int slot = 0; slot <= schedule->operation.input_count; slot++)
         place.offsets.slot[slot] *= el_dtype_size(schedule->operation.dtype[slot]);
+    place.packed_box = schedule->packed.slot == EL_OUT ? 0 : number_packed_box(schedule, position);
     return place;
 }
 
@@ -97,6 +113,8 @@ static el_lines new_lines(const el_worker *worker, const line_tables *tables,
         const int64_t *offsets = tables->offsets[slot];
         int64_t lines = tables->count[slot];
         uintptr_t base = lines ? (uintptr_t)(worker->tensors[slot] + next->offsets.slot[slot]) : 0;
+        if (el_is_packed(worker->schedule, slot) && worker->run->packed)
+            base = (uintptr_t)el_packed_box(worker, next);
         for (int64_t i = 0; i < lines; i++)
             list[count + i] = base + (uintptr_t)offsets[i];
         count += lines;
@@ -121,6 +139,17 @@ static void compute_boxes(el_worker *worker, cursor position, bool keeps_output)
         turn.prefetch = new_lines(worker, &tables, &turn.place, &next);
         el_worker_compute(worker, &turn);
     }
+}
+
+/* A box that is met again later is packed again, which is harmless. */
+static void pack_boxes(el_worker *worker, cursor position) {
+    int64_t last = -1;
+    do {
+        el_place place = place_of(worker->schedule, &position);
+        if (place.packed_box != last)
+            el_worker_pack(worker, &place);
+        last = place.packed_box;
+    } while (advance(&position));
 }
 
 /* A worker's first buffer is the output's. */
@@ -160,7 +189,9 @@ static void run_task(void *context, int64_t task, int thread) {
     el_worker worker;
     el_worker_begin(&worker, schedule, work->run,
                     bytes ? (char *)work->run->workspace + thread * bytes : stack_scratch);
-    if (task == task_count(schedule)) {
+    if (work->run->only_packs) {
+        pack_boxes(&worker, start_of_task(schedule, task));
+    } else if (task == task_count(schedule)) {
         add_partial_sums(&worker, work->partial_sums);
     } else {
         if (work->partial_sums)
@@ -174,10 +205,11 @@ static void run_task(void *context, int64_t task, int thread) {
 einloom_status el_schedule_run(const void *state, const el_run *run) {
     const el_schedule *schedule = state;
     job work = {schedule, run, NULL};
-    if (schedule->levels[EL_FOLDED].parts > 1)
+    if (schedule->levels[EL_FOLDED].parts > 1 && !run->only_packs)
         work.partial_sums =
             (char *)run->workspace + schedule->threads * workspace_scratch_bytes(schedule);
-    el_parallel_for(schedule->threads, task_count(schedule), run_task, &work);
+    /* Tasks may share a packed box. */
+    el_parallel_for(run->only_packs ? 1 : schedule->threads, task_count(schedule), run_task, &work);
     if (work.partial_sums)
         run_task(&work, task_count(schedule), 0);
     return EINLOOM_OK;

@@ -4,6 +4,10 @@
 #include "base/integers.h"
 
 void el_footprint_of(const el_schedule *schedule, int slot, el_footprint *footprint) {
+    if (el_is_packed(schedule, slot)) {
+        *footprint = (el_footprint){.run_bytes = schedule->packed.box_bytes, .runs = 1};
+        return;
+    }
     int size = el_dtype_size(schedule->operation.dtype[slot]), count = 0;
     int64_t steps = 0;
     for (int i = 0; i < schedule->loop_count; i++) {

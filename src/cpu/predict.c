@@ -106,7 +106,8 @@ static bool reads_in_order(const el_schedule *schedule, const el_box *box, int s
  * requests would only get in its way. */
 static bool hardware_prefetches(const el_schedule *schedule, const el_box *box, int slot,
                                 const el_footprint *footprint, double total_bytes) {
-    bool moved = box->staged[slot] || (schedule->tile.large && slot == EL_B);
+    bool moved =
+        (box->staged[slot] || el_packs_panels(schedule, slot)) && !el_is_packed(schedule, slot);
     /* A sweep that misses the shared cache is so slow that it needs a wider margin. */
     total_bytes *= sweeps_short_rows(schedule, box, slot) ? 2 : 1;
     if (el_share_from_memory(&schedule->cpu->machine, total_bytes) == 0)
@@ -142,7 +143,8 @@ static void add_tensor_work(el_schedule *schedule, const el_box *box, int slot, 
     const el_machine *machine = &schedule->cpu->machine;
     double l2 = (double)machine->caches.l2, bytes = el_schedule_bytes(schedule, slot);
     double boxes = full_boxes_in(schedule, slot), passes = passes_over(schedule, slot);
-    work->arithmetic += passes * boxes * staging_cycles(schedule, box, slot);
+    bool packed = el_is_packed(schedule, slot);
+    work->arithmetic += packed ? 0 : passes * boxes * staging_cycles(schedule, box, slot);
     schedule->access[slot].lines = 0;
     if (schedule->access[slot].cold)
         total_bytes = el_most(total_bytes, (double)machine->caches.l3);
@@ -151,7 +153,8 @@ static void add_tensor_work(el_schedule *schedule, const el_box *box, int slot, 
     el_footprint footprint;
     el_footprint_of(schedule, slot, &footprint);
     int64_t lines = el_footprint_lines(&footprint);
-    bool by_hardware = hardware_prefetches(schedule, box, slot, &footprint, total_bytes);
+    bool by_hardware = (packed && el_packs_panels(schedule, slot)) ||
+                       hardware_prefetches(schedule, box, slot, &footprint, total_bytes);
     bool by_software = !by_hardware && boxes > 1 && bytes > l2 / 8 &&
                        lines <= most_prefetched_lines(schedule, box, slot);
     if (by_software)

@@ -30,6 +30,7 @@ void el_schedule_begin(el_schedule *schedule, const el_request *request) {
     schedule->operation = *operation;
     for (int slot = 0; slot <= operation->input_count; slot++) {
         schedule->access[slot].elements = (double)el_problem_elements(problem, slot);
+        schedule->access[slot].constant = operation->constant >> slot & 1;
         schedule->access[slot].cold = operation->cold >> slot & 1;
         schedule->access[slot].dtype = operation->compute;
         schedule->access[slot].staged = operation->dtype[slot] != operation->compute;
@@ -153,8 +154,8 @@ void el_schedule_describe(const void *state, char *text, size_t capacity) {
                  schedule->tile.vectors * el_schedule_lanes(schedule));
     const char *names = schedule->swapped ? "DBAC" : "DABC";
     for (int slot = 0, length = 0; slot <= schedule->operation.input_count; slot++)
-        if ((schedule->access[slot].staged || (slot == EL_B && schedule->tile.large)) &&
-            (slot != EL_OUT || !schedule->staged_only_to_scale))
+        if ((schedule->access[slot].staged || el_packs_panels(schedule, slot)) &&
+            !el_is_packed(schedule, slot) && (slot != EL_OUT || !schedule->staged_only_to_scale))
             staged[length++] = names[slot];
     long long block[EL_ROLES];
     for (int role = 0; role < EL_ROLES; role++)

@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     double elements;     /* of the whole tensor */
     einloom_dtype dtype; /* as the body sees it */
-    bool staged, cold;
+    bool staged, cold, constant;
     bool spread;       /* staged with a copy for each lane, though it is the same in all */
     int32_t lines;     /* to prefetch for a box, at most; 0: not prefetched */
     int64_t buffer_at; /* in a worker's scratch */
@@ -73,6 +73,11 @@ typedef struct {
         bool large;
     } tile;
     el_access access[EL_SLOTS];
+    /* The input whose boxes may all be packed in advance, one after another; else EL_OUT. */
+    struct {
+        int slot;
+        int64_t box_bytes;
+    } packed;
     int threads;
     el_level_plan levels[EL_LEVELS];
     el_scratch_plan scratch;
@@ -99,6 +104,20 @@ static inline int el_schedule_lanes(const el_schedule *schedule) {
 
 static inline bool el_loop_is_folded(const el_blocked_loop *loop) {
     return loop->stride[EL_OUT] == 0;
+}
+
+static inline bool el_is_packed(const el_schedule *schedule, int slot) {
+    return slot != EL_OUT && slot == schedule->packed.slot;
+}
+
+/* Whether the packed input's box differs along this loop of a matrix product. */
+static inline bool el_moves_packed(const el_schedule *schedule, const el_blocked_loop *loop) {
+    return schedule->packed.slot == EL_B ? loop->role != EL_M
+                                         : loop->role != EL_N && loop->role != EL_LANE;
+}
+
+static inline bool el_packs_panels(const el_schedule *schedule, int slot) {
+    return slot == EL_B && schedule->tile.large;
 }
 
 static inline int64_t el_block_count(const el_blocked_loop *loop) {

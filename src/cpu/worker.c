@@ -99,6 +99,21 @@ void el_worker_store(el_worker *worker, const el_place *place, el_lines prefetch
                  prefetch);
 }
 
+void el_worker_pack(el_worker *worker, const el_place *place) {
+    const el_schedule *schedule = worker->schedule;
+    int slot = schedule->packed.slot;
+    take_shape(worker, place->edges);
+    if (!el_packs_panels(schedule, slot)) {
+        stage_in(worker, slot, place, el_packed_box(worker, place), (el_lines){0});
+        return;
+    }
+    char *b = worker->tensors[slot] + place->offsets.slot[slot];
+    if (worker->box.staged[slot])
+        stage_in(worker, slot, place, b = worker->buffers[slot], (el_lines){0});
+    el_visit visit = {{b, b, b}, .panels = el_packed_box(worker, place), .only_packs = true};
+    schedule->body->run(&worker->box, worker->scratch + schedule->scratch.body_tables, &visit);
+}
+
 typedef struct {
     el_lines lines;
     double cycles;
@@ -129,6 +144,11 @@ void el_worker_compute(el_worker *worker, const el_turn *turn) {
         int64_t offset = place->offsets.slot[slot];
         visit.data[slot] = staged ? worker->buffers[slot] : worker->tensors[slot] + offset;
         worker->holds[slot] = worker->holds[slot] && worker->held.offsets.slot[slot] == offset;
+        if (el_is_packed(schedule, slot) && worker->run->packed) {
+            *(el_packs_panels(schedule, slot) ? &visit.panels : &visit.data[slot]) =
+                el_packed_box(worker, place);
+            worker->holds[slot] = true;
+        }
         if (slot != EL_OUT && staged && !worker->holds[slot])
             left.cycles += worker->inward[slot].cycles;
     }

@@ -9,6 +9,7 @@
 /* Where a box is. */
 typedef struct {
     el_offsets offsets; /* of its first element in each tensor, in bytes */
+    int64_t packed_box; /* its number among those packed in advance */
     uint64_t edges;     /* as in el_box_lay_out */
 } el_place;
 
@@ -36,6 +37,13 @@ void el_worker_begin(el_worker *worker, const el_schedule *schedule, const el_ru
                      char *scratch);
 
 void el_worker_compute(el_worker *worker, const el_turn *turn);
+
+static inline char *el_packed_box(const el_worker *worker, const el_place *place) {
+    return (char *)worker->run->packed + place->packed_box * worker->schedule->packed.box_bytes;
+}
+
+/* Packs the box of the input that is packed in advance. */
+void el_worker_pack(el_worker *worker, const el_place *place);
 
 /* Scales, converts and stores the staged output, which uses up its buffer. */
 void el_worker_store(el_worker *worker, const el_place *place, el_lines prefetch);

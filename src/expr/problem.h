@@ -52,6 +52,8 @@ typedef struct {
     einloom_binary_op combine[EL_SLOTS];
     /* Bit `slot`: other work will have pushed that tensor out of the caches. Only a hint. */
     unsigned cold;
+    /* Bit `slot`: that input is the same in every run, so it may be packed in advance. */
+    unsigned constant;
 } el_operation;
 
 /* Solvers see only canonical problems: no loop of extent 0 or 1, neighbours fused where every

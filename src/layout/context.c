@@ -171,7 +171,9 @@ einloom_status el_layout_rules_best(const el_layout_rules *rules, el_layout_ques
     }
     if (has_rank(&best->layout, question.rank))
         return EINLOOM_OK;
-    return EL_FAIL(EINLOOM_ERROR_SHAPE, "tensor %" PRId64 " has %d axes, but its layout has %d",
+    return EL_FAIL(EINLOOM_ERROR_SHAPE,
+                   "tensor %" PRId64
+                   " has %d axes, but its layout has %d; sliced axes and those of extent 1 count",
                    question.tensor_id, question.rank, best->layout.rank);
 }
 

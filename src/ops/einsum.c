@@ -32,7 +32,7 @@ einloom_status einloom_plan_create_sized(const char *subscripts, int operand_cou
         return el_cached_plan(&call, plan);
     einloom_plan *unbound;
     EL_TRY(el_cached_plan(&call, &unbound));
-    einloom_status status = el_plan_bind(unbound, operands, plan);
+    einloom_status status = el_plan_bind(unbound, operands, own.progress, plan);
     einloom_plan_release(unbound);
     return status;
 }
@@ -90,7 +90,8 @@ einloom_status einloom_plan_run_sized(const einloom_plan *plan, int operand_coun
 }
 
 einloom_status einloom_plan_with_constant(const einloom_plan *plan, int position,
-                                          einloom_tensor *value, einloom_plan **result) {
+                                          einloom_tensor *value, const einloom_progress *progress,
+                                          einloom_plan **result) {
     if (!plan || !value || !result)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
                        "the plan, the value or the result's pointer is NULL");
@@ -105,7 +106,8 @@ einloom_status einloom_plan_with_constant(const einloom_plan *plan, int position
         return EINLOOM_ERROR_OUT_OF_MEMORY;
     for (int i = 0; i < plan->expression.operand_count; i++)
         values[i] = i == position ? value : einloom_plan_constant(plan, i);
-    einloom_status status = el_plan_bind(plan, values, result);
+    einloom_status status =
+        el_plan_bind(plan, values, progress ? *progress : (einloom_progress){0}, result);
     el_free(values);
     return status;
 }

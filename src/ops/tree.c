@@ -148,12 +148,23 @@ static einloom_status find(reader *self, const einloom_options *options, einloom
                        : INFINITY;
     el_slicing_goal goal = {limit, INFINITY, INFINITY, el_dtype_size(compute),
                             .may_reorder = el_may_reorder(options)};
+    el_sliced_order unsliced = order;
+    unsliced.steps =
+        el_arena_copy(&self->arena, order.steps, network->operand_count - 1, sizeof *order.steps);
+    if (!unsliced.steps)
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
     EL_TRY(el_slice(network, &search, goal, &order, &tree->costs));
     if (tree->costs.peak_bytes <= limit)
         return write_tree(self, &order, tree);
-    if (!(tree->costs.peak_bytes < (double)EL_MAX_BYTES))
-        return EL_FAIL(EINLOOM_ERROR_LIMIT, "the network's cost is too large for it to be sliced");
-    int64_t enough = (int64_t)tree->costs.peak_bytes + EL_WORKSPACE_ALIGNMENT;
+    /* The limit to suggest is one that the slices could be run under. */
+    double least = tree->costs.peak_bytes;
+    goal.most_overhead = EL_MOST_OVERHEAD;
+    if (isfinite(tree->costs.time))
+        EL_TRY(el_slice(network, &search, goal, &unsliced, &tree->costs));
+    if (!(el_most(least, tree->costs.peak_bytes) < (double)EL_MAX_BYTES))
+        return EL_FAIL(EINLOOM_ERROR_LIMIT,
+                       "the network is too large to be sliced to the memory limit");
+    int64_t enough = (int64_t)el_most(least, tree->costs.peak_bytes) + EL_WORKSPACE_ALIGNMENT;
     return EL_FAIL_MEMORY(enough, "the memory limit is too low: %" PRId64 " bytes would do",
                           enough);
 }

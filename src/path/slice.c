@@ -14,7 +14,11 @@
 #include "path/sliced_tree.h"
 
 enum {
-    CANDIDATES = 6
+    CANDIDATES = 6,
+    /* Under a deadline, a refinement leaves time for about this many more. */
+    REFINEMENTS_AHEAD = 8,
+    /* Past this many labels, nobody will run the slices. */
+    CAREFUL_LABELS = 100
 };
 
 /* Makes the gain in memory decide among labels that cost nothing. */
@@ -39,6 +43,10 @@ typedef struct slicer {
 static einloom_status load(slicer *self, const el_sliced_order *order) {
     EL_TRY(el_sliced_tree_load(&self->state, order));
     return el_meter_charge(&self->meter, LOAD_EFFORT_PER_NODE * self->state.tree.node_count);
+}
+
+static bool is_hurried(const slicer *self, const el_sliced_order *order) {
+    return order->label_count >= CAREFUL_LABELS || el_meter_seconds_left(&self->meter) <= 0;
 }
 
 /* In units of `scale` squared, so that it doesn't overflow. */
@@ -113,6 +121,20 @@ static void rank_labels(slicer *self, tally all, double wanted_ratio) {
     }
 }
 
+/* With no time to cost each label, or with very many to find, takes the best few by the estimate: a
+ * share of those so far, or as many as are surely needed. */
+static void take_ranked(slicer *self, el_sliced_order *order, int count, double wanted_ratio) {
+    const el_sliced_tree *state = &self->state;
+    double slices = state->costs.slices;
+    for (; self->queue.count > 0 && (count > 0 || wanted_ratio < 0.5); count--) {
+        int label = el_heap_pop(&self->queue).pair.left;
+        wanted_ratio *= state->graph.labels[label].extent;
+        if ((slices *= state->graph.labels[label].extent) > state->goal.most_slices)
+            return;
+        order->labels[order->label_count++] = label;
+    }
+}
+
 /* The state must be that of `order`, and is left at any other. */
 static einloom_status add_label(slicer *self, el_sliced_order *order, bool *added) {
     el_sliced_tree *state = &self->state;
@@ -121,10 +143,15 @@ static einloom_status add_label(slicer *self, el_sliced_order *order, bool *adde
     tally all;
     EL_TRY(tally_labels(self, scale, &all));
     rank_labels(self, all, wanted_ratio);
-    int candidates = el_meter_seconds_left(&self->meter) > 0 ? CANDIDATES : 1, best = -1;
+    *added = self->queue.count > 0;
+    if (is_hurried(self, order)) {
+        take_ranked(self, order, 1 + order->label_count / 8, el_most(wanted_ratio, 0x1p-64));
+        return EINLOOM_OK;
+    }
+    int best = -1;
     int *last = &order->labels[order->label_count];
     double best_price = INFINITY;
-    for (int i = 0; i < candidates && self->queue.count > 0; i++) {
+    for (int i = 0; i < CANDIDATES && self->queue.count > 0; i++) {
         *last = el_heap_pop(&self->queue).pair.left;
         EL_TRY(load(self, &(el_sliced_order){order->steps, order->labels, order->label_count + 1}));
         double now = price(state->costs.time / el_most(1, before.time),
@@ -134,7 +161,6 @@ static einloom_status add_label(slicer *self, el_sliced_order *order, bool *adde
             best_price = now;
         }
     }
-    *added = best >= 0;
     if (*added)
         order->labels[order->label_count++] = best;
     return EINLOOM_OK;
@@ -145,6 +171,7 @@ static einloom_status refine_under(slicer *self, double size_cap, el_pair *steps
     el_sliced_tree *state = &self->state;
     int operand_count = state->graph.operand_count;
     double effort = el_budget_effort(REFINEMENT, operand_count, state->costs.time);
+    effort = el_least(effort, el_meter_effort_left(&self->meter) / REFINEMENTS_AHEAD);
     state->graph.objective.size_cap = size_cap;
     EL_TRY(el_tree_recall(&state->tree));
     EL_TRY(el_search_refine(&state->tree, &self->meter, el_budget_of(effort)));
@@ -176,7 +203,7 @@ static bool fits(const slicer *self) {
 
 /* Later labels may have made an earlier one needless. */
 static einloom_status drop_needless(slicer *self, el_sliced_order *order, int given) {
-    for (int i = order->label_count - 2; i >= given; i--) {
+    for (int i = order->label_count - 2; i >= given && !is_hurried(self, order); i--) {
         int label = order->labels[i];
         order->labels[i] = order->labels[--order->label_count];
         EL_TRY(load(self, order));
@@ -196,7 +223,7 @@ static einloom_status slice_to_fit(slicer *self, el_sliced_order *order) {
             return EINLOOM_OK;
         EL_TRY(add_label(self, order, &added));
         EL_TRY(load(self, order));
-        if (added && state->goal.may_reorder && el_meter_seconds_left(&self->meter) > 0)
+        if (added && state->goal.may_reorder && !is_hurried(self, order))
             EL_TRY(reorder(self, order));
     }
     return fits(self) ? drop_needless(self, order, given) : EINLOOM_OK;
@@ -213,7 +240,7 @@ static einloom_status slice_two_ways(slicer *self, el_sliced_order *order) {
     EL_TRY(refine_under(self, el_most(1, state->goal.peak_bytes / state->goal.element_bytes / 3),
                         lean.steps));
     EL_TRY(slice_to_fit(self, order));
-    if (el_meter_seconds_left(&self->meter) <= 0)
+    if (is_hurried(self, order))
         return EINLOOM_OK;
     double time = fits(self) ? state->costs.time : INFINITY;
     EL_TRY(slice_to_fit(self, &lean));
@@ -246,7 +273,7 @@ einloom_status el_slice(const el_network *network, const el_search *search, el_s
     el_watch watch;
     el_watch_start(&watch, search->progress, search->seconds);
     slicer self = {.state = {network, search->rates, .goal = goal},
-                   .meter = {&watch, .reports = true, .finish = 0.7}};
+                   .meter = {&watch, .reports = true, .finish = 0.5}};
     el_arena arena = {0};
     einloom_status status = slice(&self, &arena, order);
     *costs = self.state.costs;

@@ -93,15 +93,11 @@ static einloom_status build(el_builder *builder, int64_t limit, int64_t *needed)
     return EINLOOM_OK;
 }
 
-static bool summed_first(const einloom_plan *plan) {
-    return !plan->rescales && plan->tensor_count > 2 * plan->expression.operand_count - 1;
-}
-
 /* Summing lone labels first saves work but stores a tensor, so a tight limit goes without it. */
 einloom_status el_attempt(el_builder *builder, int64_t limit, int64_t *needed) {
     builder->sums_first = true;
+    builder->summed_first = false;
     EL_TRY(build(builder, limit, needed));
     builder->sums_first = false;
-    return *needed > limit && summed_first(builder->plan) ? build(builder, limit, needed)
-                                                          : EINLOOM_OK;
+    return *needed > limit && builder->summed_first ? build(builder, limit, needed) : EINLOOM_OK;
 }

@@ -16,7 +16,7 @@ typedef struct {
     einloom_dtype dtype;
     einloom_unary_op function;
     el_place place;
-    bool cold; /* as in el_operation */
+    bool cold, constant; /* as in el_operation */
 } el_value;
 
 /* A value in the tree: an operand, or what one step makes of one or two others. */
@@ -38,6 +38,7 @@ typedef struct {
     int *slice_loops; /* by label: its place among the slice loops, or -1. NULL if there are none */
     int64_t limit;    /* on the workspace */
     bool sums_first;  /* labels that only one operand has may get a step of their own */
+    bool summed_first;   /* and some did */
     el_vertex *vertices; /* as plan->tensors */
     el_phase phase;      /* that steps are added to */
     el_step *last_steps[EL_PHASES];

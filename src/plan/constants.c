@@ -34,10 +34,12 @@ einloom_status el_store_constant(el_builder *builder, el_constant *constant, el_
     constant->offset = plan->constants.bytes;
     plan->constants.bytes += el_align(layout->high, EL_WORKSPACE_ALIGNMENT);
     builder->copied_bytes += plan->constants.bytes - constant->offset;
-    einloom_unary_op function = value->function;
+    el_value before = *value;
     EL_TRY(el_value_of_tensor(builder, axes, layout,
                               (el_place){EL_IN_CONSTANTS, .at = constant->offset}, value));
-    value->function = function;
+    value->function = before.function;
+    value->cold = before.cold;
+    value->constant = before.constant;
     return EINLOOM_OK;
 }
 
@@ -59,25 +61,26 @@ static einloom_status copy_in(const einloom_plan *plan, const einloom_tensor *to
                           (el_run){.data = {to->data, from->data}, .alpha = EL_ONE});
 }
 
-static einloom_status contract_constants(einloom_plan *plan) {
+static einloom_status contract_constants(einloom_plan *plan, einloom_progress progress) {
     el_block block = {0};
     if (plan->constants.workspace_bytes > 0)
         EL_TRY(el_pool_take_workspace(plan->constants.workspace_bytes, &block));
     char none;
     el_execution execution = {plan, .workspace = block.data ? block.data : &none,
-                              .factors = &(el_factors){.alpha = EL_ONE}};
+                              .factors = &(el_factors){.alpha = EL_ONE}, .progress = progress};
     einloom_status status = el_execute_phase(&execution, EL_PHASE_CONSTANT);
     plan->constants.exponent = execution.scales.slice;
     el_pool_give(block);
     return status;
 }
 
-static einloom_status fill_in(einloom_plan *plan, einloom_tensor *const *values) {
+static einloom_status copy_constants(einloom_plan *plan, einloom_tensor *const *values) {
     /* With room for the one element that stands for a constant that is never read. */
     int64_t bytes = plan->constants.bytes + EL_WORKSPACE_ALIGNMENT;
-    char *data = plan->constants.data = el_alloc_aligned(bytes, EL_WORKSPACE_ALIGNMENT);
+    EL_TRY(el_pool_take_storage(bytes, &plan->constants.block));
+    char *data = plan->constants.block.data;
     plan->constants.views = el_alloc_zeroed(plan->constants.count, sizeof *plan->constants.views);
-    if (!data || !plan->constants.views)
+    if (!plan->constants.views)
         return EINLOOM_ERROR_OUT_OF_MEMORY;
     memset(data + plan->constants.bytes, 0, EL_WORKSPACE_ALIGNMENT);
     for (int i = 0; i < plan->constants.count; i++) {
@@ -93,11 +96,11 @@ static einloom_status fill_in(einloom_plan *plan, einloom_tensor *const *values)
             EL_TRY(copy_in(plan, plan->constants.views[i], value,
                            plan->expression.operands[constant->position]));
     }
-    return contract_constants(plan);
+    return EINLOOM_OK;
 }
 
 einloom_status el_plan_bind(const einloom_plan *plan, einloom_tensor *const *values,
-                            einloom_plan **bound) {
+                            einloom_progress progress, einloom_plan **bound) {
     einloom_plan *origin = plan->constants.origin ? plan->constants.origin : (einloom_plan *)plan;
     einloom_plan *made = el_alloc(1, sizeof *made);
     if (!made)
@@ -107,7 +110,9 @@ einloom_status el_plan_bind(const einloom_plan *plan, einloom_tensor *const *val
     memcpy((char *)made + first, (const char *)origin + first, sizeof *made - first);
     atomic_init(&made->references, 1);
     made->constants.origin = einloom_plan_retain(origin);
-    einloom_status status = fill_in(made, values);
+    einloom_status status = copy_constants(made, values);
+    if (status == EINLOOM_OK)
+        status = contract_constants(made, progress);
     if (status == EINLOOM_OK)
         *bound = made;
     else
@@ -119,7 +124,7 @@ void el_plan_unbind(einloom_plan *plan) {
     for (int i = 0; plan->constants.views && i < plan->constants.count; i++)
         einloom_tensor_release(plan->constants.views[i]);
     el_free(plan->constants.views);
-    el_free(plan->constants.data);
+    el_pool_give(plan->constants.block);
     einloom_plan_release(plan->constants.origin);
 }
 

@@ -5,7 +5,10 @@
 
 #include "backend/bid.h"
 #include "base/error.h"
+#include "base/integers.h"
 #include "plan/cache.h"
+
+#include <inttypes.h>
 
 typedef struct {
     const el_call *call;
@@ -124,7 +127,7 @@ static einloom_status run_if_small(shortcut *self) {
     else
         EL_TRY(el_tensor_allocate(&self->meaning.result, &target));
     el_run run = {
-        {target->data}, self->factors.alpha, self->factors.beta, self->factors.scale, NULL};
+        {target->data}, self->factors.alpha, self->factors.beta, .scale = self->factors.scale};
     for (int i = 0; i < call->operand_count; i++)
         run.data[EL_A + i] = call->operands[i]->data;
     einloom_status status = bid.solver->run(bid.candidate.state, &run);
@@ -143,6 +146,25 @@ static einloom_status try_shortcuts(shortcut *self, el_arena *arena, bool small)
     if (may_be_view(self->call) && is_view(self))
         return make_view(self);
     return small ? run_if_small(self) : EINLOOM_OK;
+}
+
+/* A result that overlaps an operand needs a temporary, so the plan must leave room for that. */
+static einloom_status find_plan(el_call *call, einloom_plan **plan) {
+    if (call->options->memory_limit == 0 || !call->result || !el_call_result_overlaps(call, 0))
+        return el_cached_plan(call, plan);
+    int64_t temporary = call->result->layout.high - call->result->layout.low;
+    einloom_options options = *call->options;
+    options.memory_limit = el_max(1, options.memory_limit - temporary);
+    el_call tighter = *call;
+    tighter.options = &options;
+    einloom_status status = el_cached_plan(&tighter, plan);
+    if (status != EINLOOM_ERROR_OUT_OF_MEMORY)
+        return status;
+    int64_t needed = einloom_last_bytes_needed() + temporary;
+    return EL_FAIL_MEMORY(needed,
+                          "there is too little memory, as the result overlaps an operand: %" PRId64
+                          " bytes would do",
+                          needed);
 }
 
 einloom_status el_call_run(el_call *call, einloom_tensor **result) {
@@ -165,7 +187,7 @@ einloom_status el_call_run(el_call *call, einloom_tensor **result) {
             return status;
     }
     einloom_plan *plan;
-    EL_TRY(el_cached_plan(call, &plan));
+    EL_TRY(find_plan(call, &plan));
     einloom_status status = el_plan_run(plan, call, result);
     einloom_plan_release(plan);
     return status;

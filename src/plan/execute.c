@@ -17,7 +17,7 @@ static inline char *base_of(const el_execution *self, const el_place *place) {
     if (place->space == EL_IN_RESULT)
         return self->results[place->at];
     if (place->space == EL_IN_CONSTANTS)
-        return self->plan->constants.data + place->at;
+        return (char *)self->plan->constants.block.data + place->at;
     return place->space == EL_IN_ONE ? (char *)&one : NULL;
 }
 
@@ -35,7 +35,8 @@ static el_scalar weighted(const el_execution *self, el_scalar alpha) {
 }
 
 /* False if the step has nothing to do. */
-static inline bool set_factors(el_execution *self, el_store store, el_run *run) {
+static inline bool set_factors(el_execution *self, const el_step *step, el_run *run) {
+    el_store store = step->store;
     if (store == EL_STORE_PLAIN || store == EL_STORE_SCALED) {
         run->alpha = store == EL_STORE_PLAIN ? EL_ONE : self->factors->alpha;
         run->beta = store == EL_STORE_PLAIN ? EL_ZERO : self->factors->beta;
@@ -45,7 +46,7 @@ static inline bool set_factors(el_execution *self, el_store store, el_run *run) 
     run->beta = EL_ONE;
     if (store == EL_STORE_ADDED || store == EL_STORE_SUMMED)
         return true;
-    einloom_dtype real = el_dtype_real(el_dtype_compute(self->plan->results[0].dtype));
+    einloom_dtype real = el_dtype_real(step->compute);
     run->beta.real = store == EL_STORE_ALIGNED
                          ? el_scales_align(&self->scales, real)
                          : el_scales_normalize(&self->scales, run->data[EL_A], real);
@@ -56,9 +57,10 @@ static double step_seconds(const el_step *step) {
     return step->report.seconds + LEAST_STEP_SECONDS;
 }
 
-static double run_seconds(const el_execution *self) {
+static double run_seconds(const el_execution *self, bool of_constants) {
     double seconds = 0;
-    for (el_phase phase = EL_PHASE_ONCE; phase < EL_PHASES; phase++) {
+    for (el_phase phase = of_constants ? EL_PHASE_CONSTANT : EL_PHASE_ONCE;
+         phase < (of_constants ? EL_PHASE_ONCE : EL_PHASES); phase++) {
         for (const el_step *step = self->plan->steps[phase]; step; step = step->next)
             seconds +=
                 step_seconds(step) * (phase == EL_PHASE_EACH ? (double)self->slice_count : 1);
@@ -66,9 +68,9 @@ static double run_seconds(const el_execution *self) {
     return seconds;
 }
 
-static einloom_status report(el_execution *self) {
+static einloom_status report(el_execution *self, el_phase phase) {
     if (self->seconds_in_all == 0)
-        self->seconds_in_all = run_seconds(self);
+        self->seconds_in_all = run_seconds(self, phase == EL_PHASE_CONSTANT);
     self->seconds_reported = self->seconds_done;
     if (self->progress.report(self->progress.context, EINLOOM_ACTIVITY_RUN,
                               el_least(1, self->seconds_done / self->seconds_in_all)))
@@ -82,12 +84,15 @@ einloom_status el_execute_phase(el_execution *self, el_phase phase) {
     for (const el_step *step = self->plan->steps[phase]; step; step = step->next) {
         if (self->progress.report &&
             self->seconds_done > self->seconds_reported + SECONDS_BETWEEN_REPORTS)
-            EL_TRY(report(self));
+            EL_TRY(report(self, phase));
         self->seconds_done += step_seconds(step);
         for (int slot = 0; slot < EL_SLOTS; slot++)
             run.data[slot] = locate(self, &step->places[slot]);
         run.workspace = self->workspace + step->scratch;
-        if (set_factors(self, step->store, &run))
+        run.packed =
+            step->packed < 0 ? NULL : (char *)self->plan->constants.block.data + step->packed;
+        run.only_packs = step->only_packs;
+        if (set_factors(self, step, &run))
             EL_TRY(step->solver->run(step->state, &run));
     }
     return EINLOOM_OK;
@@ -110,7 +115,12 @@ static einloom_status execute_slices(el_execution *self, einloom_range slices) {
         status = el_execute_phase(self, EL_PHASE_EACH);
     }
     self->slice_index = NULL;
-    return status == EINLOOM_OK ? el_execute_phase(self, EL_PHASE_LAST) : status;
+    EL_TRY(status);
+    /* A sum in the workspace is itself normalised. */
+    self->scales.slice = self->scales.sum;
+    status = el_execute_phase(self, EL_PHASE_LAST);
+    self->scales.sum = self->scales.slice;
+    return status;
 }
 
 einloom_status el_execute(el_execution *self, einloom_range slices) {

@@ -9,8 +9,6 @@
 #include <math.h>
 #include <string.h>
 
-/* For slicing that nobody asked for, and for the limit that an error suggests. */
-static const double MOST_OVERHEAD = 100;
 /* Where there is slicing anyway, it leaves the solvers room to pack. */
 static const double SCRATCH_SHARE = 1.0 / 16, SCRATCH_BYTES_PER_THREAD = 4 << 20;
 
@@ -120,7 +118,7 @@ static einloom_status find_limit_that_fits(fitter *self, int64_t too_low, int64_
     *enough = 0;
     for (int64_t high = EL_MAX_BYTES / 4; high > too_low + too_low / 2 + 1;) {
         int64_t trial = *enough ? (int64_t)ceil(sqrt((double)too_low * (double)high)) : high;
-        EL_TRY(fit(self, trial, MOST_OVERHEAD, &needed));
+        EL_TRY(fit(self, trial, EL_MOST_OVERHEAD, &needed));
         if (needed <= trial)
             *enough = high = trial;
         else if (*enough)
@@ -130,10 +128,10 @@ static einloom_status find_limit_that_fits(fitter *self, int64_t too_low, int64_
     }
     /* What a plan took is often a tighter limit than the one that it was made for. */
     if (*enough)
-        EL_TRY(fit(self, *enough, MOST_OVERHEAD, &needed));
+        EL_TRY(fit(self, *enough, EL_MOST_OVERHEAD, &needed));
     if (*enough && needed > 0 && needed < *enough) {
         int64_t tighter = needed;
-        EL_TRY(fit(self, tighter, MOST_OVERHEAD, &needed));
+        EL_TRY(fit(self, tighter, EL_MOST_OVERHEAD, &needed));
         *enough = needed <= tighter ? tighter : *enough;
     }
     return EINLOOM_OK;
@@ -146,7 +144,7 @@ static einloom_status refuse(fitter *self, int64_t limit) {
         return EL_FAIL(EINLOOM_ERROR_LIMIT,
                        "in this order of contraction, the intermediates take over 2^54 bytes, even "
                        "if sliced to %g times the work",
-                       MOST_OVERHEAD);
+                       EL_MOST_OVERHEAD);
     if (self->builder->call->options->memory_limit > 0)
         return EL_FAIL_MEMORY(enough, "the memory limit is too low: %" PRId64 " bytes would do",
                               enough);
@@ -154,7 +152,7 @@ static einloom_status refuse(fitter *self, int64_t limit) {
                           "slicing to fit the default memory limit, %" PRId64 " bytes, would take "
                           "over %g times the work: %" PRId64 " bytes would do, or set memory_limit "
                           "to allow any amount of slicing",
-                          limit, MOST_OVERHEAD, enough);
+                          limit, EL_MOST_OVERHEAD, enough);
 }
 
 einloom_status el_fit(el_builder *builder) {
@@ -173,7 +171,7 @@ einloom_status el_fit(el_builder *builder) {
     int64_t given = el_min(call->options->memory_limit, EL_MAX_BYTES), needed;
     int64_t limit =
         given > 0 ? given : el_min(call->runtime->backend->memory_bytes / 2, EL_MAX_BYTES);
-    EL_TRY(fit(&self, limit, given > 0 ? INFINITY : MOST_OVERHEAD, &needed));
+    EL_TRY(fit(&self, limit, given > 0 ? INFINITY : EL_MOST_OVERHEAD, &needed));
     if (needed > limit)
         return refuse(&self, limit);
     plan->slicing.overhead = el_slicing_overhead(&self.costs);

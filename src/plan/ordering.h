@@ -6,6 +6,9 @@
 #include "path/slice.h"
 #include "runtime/runtime.h"
 
+/* For slicing that nobody asked for, and for the limit that an error suggests. */
+#define EL_MOST_OVERHEAD 100.0
+
 el_search el_search_for(const einloom_options *options, const einloom_runtime *runtime,
                         einloom_dtype compute);
 

@@ -55,6 +55,9 @@ typedef struct el_step {
     el_place places[EL_SLOTS];
     int64_t scratch; /* the offset of the solver's own workspace */
     el_store store;
+    einloom_dtype compute;
+    int64_t packed;  /* the offset among the constants of an input packed in advance, or -1 */
+    bool only_packs; /* this step makes that */
     el_step_report report;
     max_align_t state[];
 } el_step;
@@ -124,7 +127,7 @@ struct einloom_plan {
         el_constant *list; /* by rising position */
         int64_t bytes, workspace_bytes;
         einloom_plan *origin;
-        char *data;
+        el_block block;
         einloom_tensor **views;
         el_exponent exponent;
     } constants;
@@ -135,7 +138,7 @@ einloom_status el_plan_build(const el_call *call, einloom_plan **plan);
 
 /* Makes a plan that can run from one that has constants. `values` is by operand. */
 einloom_status el_plan_bind(const einloom_plan *plan, einloom_tensor *const *values,
-                            einloom_plan **bound);
+                            einloom_progress progress, einloom_plan **bound);
 
 /* Frees what binding added. */
 void el_plan_unbind(einloom_plan *plan);

@@ -58,10 +58,23 @@ einloom_status el_add_final_steps(el_builder *builder, const el_value *inputs, i
     return diagonal ? add_scaling_around(builder, &result) : EINLOOM_OK;
 }
 
-/* A half type would lose most of a long sum, so that is made in the compute type. */
+/* A half type would lose most of any sum of slices, and single precision too much of a long one. */
+static einloom_dtype sum_type(const el_builder *builder) {
+    const int64_t most_single_terms = 4096;
+    int64_t terms = 1;
+    for (int i = 0; i < builder->order.label_count; i++) {
+        el_label label = builder->meaning.expression.labels[builder->order.labels[i]];
+        terms *= label.in_result ? 1 : label.extent;
+    }
+    einloom_dtype compute = builder->meaning.compute;
+    return terms > most_single_terms && el_dtype_real(compute) == EINLOOM_F32
+               ? el_dtype_promote(compute, EINLOOM_F64)
+               : compute;
+}
+
 einloom_status el_sum_begin(el_builder *builder, el_sum *sum) {
     *sum = (el_sum){builder->meaning.result, whole_result(builder), .store = EL_STORE_ADDED};
-    if (!el_dtype_is_half(sum->layout.dtype)) {
+    if (sum->layout.dtype == sum_type(builder)) {
         EL_TRY(el_result_value(builder, &sum->slice));
         return el_add_scaling(builder);
     }
@@ -69,7 +82,8 @@ einloom_status el_sum_begin(el_builder *builder, el_sum *sum) {
     if (!strides)
         return EINLOOM_ERROR_OUT_OF_MEMORY;
     sum->store = EL_STORE_SUMMED;
-    sum->layout.dtype = builder->meaning.compute;
+    sum->whole.dtype = sum->layout.dtype = sum_type(builder);
+    sum->whole.elements = sum->layout.elements;
     EL_TRY(el_layout_make_dense(&sum->layout, false, strides));
     sum->whole.place = (el_place){
         EL_IN_WORKSPACE, .at = el_workspace_push(&builder->workspace, EL_LOWER, sum->layout.high)};
@@ -85,6 +99,8 @@ einloom_status el_sum_align(el_builder *builder, const el_sum *sum) {
 einloom_status el_sum_end(el_builder *builder, const el_sum *sum) {
     if (sum->store == EL_STORE_ADDED)
         return EINLOOM_OK;
+    if (builder->plan->rescales)
+        EL_TRY(el_add_normalization(builder, &sum->whole));
     el_value result = whole_result(builder);
     el_problem copy;
     el_problem_over_shape(&copy, &builder->meaning.result, &sum->layout);

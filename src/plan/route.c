@@ -174,6 +174,7 @@ static bool add_copy(el_route *route, int slot, const loop_order *order) {
     operation->dtype[original] = dtype;
     operation->dtype[copy] = slot == EL_OUT ? operation->compute : dtype;
     main->operation.dtype[slot] = operation->dtype[copy];
+    main->operation.constant &= ~(1U << slot);
 
     int64_t elements = 1;
     bool reordered = false;

@@ -106,7 +106,8 @@ static einloom_status make_target(const einloom_plan *plan, const el_call *call,
                                   einloom_tensor **target) {
     const el_layout *layout = &plan->results[0];
     int64_t needed = plan->workspace_bytes + layout->high - layout->low;
-    if (call->result && plan->memory_limit > 0 && needed > plan->memory_limit)
+    int64_t limit = call->options ? call->options->memory_limit : plan->memory_limit;
+    if (call->result && limit > 0 && needed > limit)
         return EL_FAIL_MEMORY(needed,
                               "the result overlaps an operand, so it needs a temporary, which with "
                               "the workspace takes %" PRId64

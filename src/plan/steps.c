@@ -70,6 +70,8 @@ static einloom_status make_problem(const el_builder *builder, const step_tensors
         problem->operation.dtype[slot] = value->dtype;
         problem->operation.function[slot] = value->function;
         problem->operation.cold |= (unsigned)value->cold << slot;
+        problem->operation.constant |=
+            (unsigned)(value->constant && !tensors->values[EL_OUT]->constant) << slot;
         for (int axis = 0; axis < value->axes.rank; axis++) {
             int label = value->axes.labels[axis], at = el_axes_find(loops, label);
             if (at < 0) {
@@ -125,14 +127,43 @@ static void fill_report(const step_tensors *tensors, const el_route *route, cons
                          el_dtype_size(stage->problem.operation.dtype[slot]);
 }
 
-static void link_step(el_builder *builder, el_step *step) {
-    el_step **last = &builder->last_steps[builder->phase];
-    *(*last ? &(*last)->next : &builder->plan->steps[builder->phase]) = step;
+static void link_step(el_builder *builder, el_phase phase, el_step *step) {
+    el_step **last = &builder->last_steps[phase];
+    *(*last ? &(*last)->next : &builder->plan->steps[phase]) = step;
     *last = step;
     if (builder->making) {
         builder->making->flops += step->report.flops;
         builder->making->seconds += step->report.seconds;
     }
+}
+
+/* The packing step is a copy of the step that it serves, with only the constants' places. */
+static einloom_status add_packing(el_builder *builder, el_step *served,
+                                  const el_candidate *candidate) {
+    einloom_plan *plan = builder->plan;
+    served->packed = plan->constants.bytes;
+    plan->constants.bytes += candidate->packed_bytes;
+    builder->copied_bytes += candidate->packed_bytes;
+    plan->constants.workspace_bytes =
+        el_max(plan->constants.workspace_bytes, candidate->workspace_bytes);
+    el_step *step =
+        el_arena_copy(&plan->step_arena, served, 1, sizeof *step + candidate->state_bytes);
+    if (!step)
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
+    for (int slot = 0; slot < EL_SLOTS; slot++) {
+        if (step->places[slot].space != EL_IN_CONSTANTS || step->places[slot].slice_strides)
+            step->places[slot] = (el_place){.space = EL_IN_CONSTANTS};
+    }
+    step->scratch = 0;
+    step->store = EL_STORE_PLAIN;
+    step->only_packs = true;
+    step->report = (el_step_report){.algorithm = step->report.algorithm,
+                                    .role = "pack the constant",
+                                    .input_count = step->report.input_count,
+                                    .bytes = (double)candidate->packed_bytes};
+    memcpy(step->report.axes, served->report.axes, sizeof step->report.axes);
+    link_step(builder, EL_PHASE_CONSTANT, step);
+    return EINLOOM_OK;
 }
 
 static einloom_status append_route(el_builder *builder, const step_tensors *tensors,
@@ -152,12 +183,16 @@ static einloom_status append_route(el_builder *builder, const step_tensors *tens
             return EINLOOM_ERROR_OUT_OF_MEMORY;
         *step = (el_step){.solver = stage->bid.solver,
                           .scratch = base + route->copy_bytes,
+                          .compute = stage->problem.operation.compute,
+                          .packed = -1,
                           .store = i == route->stage_count - 1 ? store : EL_STORE_PLAIN};
         for (int slot = 0; slot <= stage->problem.operation.input_count; slot++)
             step->places[slot] = places[stage->buffers[slot]];
         fill_report(tensors, route, stage, &step->report);
         memcpy(step->state, stage->bid.candidate.state, state_bytes);
-        link_step(builder, step);
+        if (stage->bid.candidate.packed_bytes > 0)
+            EL_TRY(add_packing(builder, step, &stage->bid.candidate));
+        link_step(builder, builder->phase, step);
     }
     return EINLOOM_OK;
 }

@@ -71,6 +71,7 @@ static einloom_status add_operand(tree *self, int operand) {
         report->phase = EL_PHASE_CONSTANT;
     else
         report->phase = builder->slice_loops ? EL_PHASE_ONCE : EL_PHASE_EACH;
+    value->constant = report->phase == EL_PHASE_CONSTANT;
     count_holder(self, vertex, 1);
     if (!constant)
         return EINLOOM_OK;
@@ -145,6 +146,7 @@ static einloom_status combine(tree *self, el_tensor_report report, bool is_root)
         EL_TRY(
             make_intermediate(builder, vertex, complex_input ? compute : el_dtype_real(compute)));
     }
+    vertex->value.constant = report.phase == EL_PHASE_CONSTANT;
     vertex->report->bytes = (double)el_value_bytes(&vertex->value);
     return EINLOOM_OK;
 }
@@ -159,18 +161,34 @@ static bool pays_to_sum_first(const tree *self, const el_value *value, const el_
     return repeated;
 }
 
-/* An operand gets a step of its own to sum its lone labels, or to be rescaled. */
+/* Gives a vertex a step of its own, and names that instead. */
+static einloom_status add_single(tree *self, int *vertex) {
+    EL_TRY(combine(self, (el_tensor_report){-1, 1, .inputs = {*vertex}}, false));
+    *vertex = self->builder->plan->tensor_count - 1;
+    return EINLOOM_OK;
+}
+
+/* The copy that is rescaled keeps all its labels, since summing one could overflow. */
+static einloom_status copy_to_rescale(tree *self, int *vertex) {
+    el_builder *builder = self->builder;
+    if (!builder->plan->rescales || *vertex >= builder->call->operand_count)
+        return EINLOOM_OK;
+    const el_vertex *operand = &builder->vertices[*vertex];
+    count_holder(self, operand, 1);
+    EL_TRY(add_single(self, vertex));
+    count_holder(self, operand, -1);
+    return EINLOOM_OK;
+}
+
 static einloom_status prepare_inputs(tree *self, int *inputs) {
     el_builder *builder = self->builder;
     for (int i = 0; i < 2; i++) {
-        const el_value *own = &builder->vertices[inputs[i]].value;
-        const el_value *partner = &builder->vertices[inputs[1 - i]].value;
-        if (inputs[i] >= builder->call->operand_count ||
-            !(builder->plan->rescales ||
-              (builder->sums_first && pays_to_sum_first(self, own, partner))))
+        EL_TRY(copy_to_rescale(self, &inputs[i]));
+        if (!builder->sums_first || !pays_to_sum_first(self, &builder->vertices[inputs[i]].value,
+                                                       &builder->vertices[inputs[1 - i]].value))
             continue;
-        EL_TRY(combine(self, (el_tensor_report){-1, 1, .inputs = {inputs[i]}}, false));
-        inputs[i] = builder->plan->tensor_count - 1;
+        EL_TRY(add_single(self, &inputs[i]));
+        builder->summed_first = true;
     }
     return EINLOOM_OK;
 }
@@ -178,8 +196,11 @@ static einloom_status prepare_inputs(tree *self, int *inputs) {
 static einloom_status add_products(tree *self) {
     el_builder *builder = self->builder;
     int count = builder->call->operand_count, *products;
-    if (count == 1)
-        return combine(self, (el_tensor_report){1, 1, .inputs = {0}}, true);
+    if (count == 1) {
+        el_tensor_report report = {1, .input_count = 1};
+        EL_TRY(copy_to_rescale(self, report.inputs));
+        return combine(self, report, true);
+    }
     EL_TRY_SCRATCH(&builder->scratch, products, count - 1);
     for (int step = 0; step < count - 1; step++) {
         int left = builder->order.steps[step].left, right = builder->order.steps[step].right;
@@ -208,11 +229,12 @@ static void mark_cold_operands(el_builder *builder) {
 einloom_status el_make_vertices(el_builder *builder) {
     const el_expression *expression = &builder->meaning.expression;
     int count = expression->operand_count;
+    int64_t most = (builder->plan->rescales ? 4L : 3L) * count - 1;
     tree self = {.builder = builder};
     EL_TRY_SCRATCH(&builder->scratch, self.holders, expression->label_count);
     EL_TRY_SCRATCH(&builder->scratch, self.taken_by, expression->label_count);
-    EL_TRY_SCRATCH(&builder->scratch, builder->vertices, 3L * count - 1);
-    EL_TRY_SCRATCH(&builder->plan->step_arena, builder->plan->tensors, 3L * count - 1);
+    EL_TRY_SCRATCH(&builder->scratch, builder->vertices, most);
+    EL_TRY_SCRATCH(&builder->plan->step_arena, builder->plan->tensors, most);
     for (int label = 0; label < expression->label_count; label++) {
         self.holders[label] = expression->labels[label].in_result;
         self.taken_by[label] = 0;

@@ -161,7 +161,8 @@ static einloom_plan *drop_constants(einloom_plan *plan, call *c) {
     if (constants.count > 0 && random_chance(0.5)) {
         int position = (int)constants.values[random_between(0, (int)constants.count - 1)];
         einloom_plan *replaced;
-        require_ok(einloom_plan_with_constant(plan, position, c->operands[position], &replaced));
+        require_ok(
+            einloom_plan_with_constant(plan, position, c->operands[position], NULL, &replaced));
         einloom_plan_release(plan);
         plan = replaced;
     }

@@ -182,6 +182,11 @@ static void fork_after_a_threaded_call(void **state) {
 
 static void fork_during_other_threads_calls(void **state) {
     skip_if_emulated();
+#ifdef __SANITIZE_ADDRESS__
+    /* GCC 12's sanitizer doesn't take its allocator's locks in fork, so the child may wait for
+     * ever. */
+    skip();
+#endif
     crowd users = {0};
     start_crowd(&users);
     for (int round = 0; round < 10; round++)

@@ -150,3 +150,41 @@ def test_a_deep_tree_stays_narrow():
     assert len({circle.get("cy") for circle in circles}) == 599
     assert len({circle.get("cx") for circle in circles}) == 2
     assert picture_rows(einloom.plan("ab,bc", (2, 0), (0, 2))) == []
+
+
+@pytest.mark.parametrize(
+    ("subscripts", "shapes"),
+    [
+        ("ab,bc->ac", [(301, 703), (703, 411)]),
+        ("xaby,bcyz->zacx", [(9, 33, 41, 17), (41, 29, 17, 11)]),
+        ("nab,ncb->nac", [(3, 90, 170), (3, 150, 170)]),
+    ],
+)
+@pytest.mark.parametrize("dtype", ["f4", "c16", "f2"])
+def test_a_constant_is_packed_in_advance(rng, subscripts, shapes, dtype):
+    a, b = (rng.integers(-2, 3, shape).astype(dtype) for shape in shapes)
+    expected = np.einsum(subscripts, a.astype("c16"), b.astype("c16"), optimize=True)
+    plans = [einloom.plan(subscripts, a, b, constants=[position]) for position in (0, 1)]
+    assert any("pack the constant" in plan.explain() for plan in plans)
+    np.testing.assert_array_equal(plans[0](b), expected)
+    np.testing.assert_array_equal(plans[1](a), expected)
+    np.testing.assert_array_equal(plans[1].with_constant(1, -b)(a), -expected)
+
+
+def test_work_on_constants_can_be_cancelled():
+    matrices = [np.ones((600, 600))] * 4
+    with pytest.raises(einloom.CancelledError):
+        einloom.plan("ab,bc,cd,de", *matrices, constants=range(4), progress=lambda *_: np.False_)
+
+
+@pytest.mark.parametrize(
+    ("subscripts", "operands", "sliced", "logarithm"),
+    [
+        ("i,i->", [np.ones(2**17, "f2")] * 2, "i", 17),
+        ("ij,j->", [np.full((2**10, 2), 2.0**126, "f4"), np.full(2, 2.0**-100, "f4")], "", 37),
+        ("i->", [np.full(2, 2.0**1023)], "", 1024),
+    ],
+)
+def test_no_sum_overflows_before_it_is_rescaled(subscripts, operands, sliced, logarithm):
+    mantissa, exponent = einloom.einsum(subscripts, *operands, rescale=True, sliced=sliced)
+    assert math.log2(mantissa) + exponent == logarithm

@@ -99,6 +99,13 @@ def test_half_precision_slices_are_summed_in_f32():
     assert einloom.einsum("ij,ij->j", ones, ones, sliced="i").tolist() == [4096, 4096]
 
 
+@pytest.mark.parametrize("dtype", ["f4", "c8"])
+def test_many_slices_are_summed_in_double_precision(dtype):
+    tenths = np.full((2, 500_000), 0.1, dtype)
+    total = einloom.einsum("ji,ji->j", tenths, np.ones_like(tenths), sliced="i")
+    np.testing.assert_allclose(total, np.array([50_000] * 2, dtype), rtol=1e-6, strict=True)
+
+
 def test_every_limit_holds_or_names_one_that_does(rng, algo):
     operands = [rng.uniform(-1, 1, (12, 12, 12)) for _ in range(4)]
     subscripts = "abc,ade,bdf,cef->"
@@ -127,13 +134,15 @@ def test_subtrees_run_in_the_order_with_the_lowest_peak():
     assert plan.explain().index("cy,yd") < plan.explain().index("ax,xb")
 
 
-def test_an_overlapping_result_counts_against_the_limit():
-    x = np.ones((100, 100))
+@pytest.mark.parametrize("subscripts", ["ij,jk->ik", "ij,jk,kl->il"])
+def test_an_overlapping_result_counts_against_the_limit(subscripts):
+    x = np.ones((300, 300))
+    operands = [x] * (subscripts.count(",") + 1)
     with pytest.raises(einloom.OutOfMemoryError, match="overlaps") as caught:
-        einloom.einsum("ij,jk->ik", x, x, out=x, memory_limit=1000)
+        einloom.einsum(subscripts, *operands, out=x, memory_limit=1000)
     assert (x == 1).all()
-    einloom.einsum("ij,jk->ik", x, x, out=x, memory_limit=2 * caught.value.bytes_needed)
-    assert (x == 100).all()
+    einloom.einsum(subscripts, *operands, out=x, memory_limit=caught.value.bytes_needed)
+    assert (x == 300 ** (len(operands) - 1)).all()
 
 
 def test_the_default_limit_slices_what_no_machine_holds():

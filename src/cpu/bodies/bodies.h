@@ -32,4 +32,7 @@ static inline const el_tile_kernels *el_product_kernels(const el_schedule *sched
     return el_schedule_kernels(schedule, schedule->access[EL_A].dtype)->tile;
 }
 
+/* Of a large product's copy of B. */
+int64_t el_product_panel_bytes(const el_box *box);
+
 #endif

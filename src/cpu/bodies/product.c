@@ -26,11 +26,13 @@ static int vector_bytes(const el_schedule *schedule) {
     return el_schedule_kernels(schedule, schedule->operation.compute)->vector_bytes;
 }
 
+int64_t el_product_panel_bytes(const el_box *box) {
+    return column_count(box) * el_box_size(box, EL_DEPTH) * vector_bytes(box->schedule);
+}
+
 static int64_t panel_bytes(const el_box *box) {
-    const el_schedule *schedule = box->schedule;
-    return EL_LINE_BYTES +
-           column_count(box) *
-               ((int64_t)sizeof(el_column) + el_box_size(box, EL_DEPTH) * vector_bytes(schedule));
+    return EL_LINE_BYTES + column_count(box) * (int64_t)sizeof(el_column) +
+           el_product_panel_bytes(box);
 }
 
 static int64_t table_bytes(const el_box *box) {
@@ -113,19 +115,21 @@ static void prepare(const el_box *box, void *memory) {
 }
 
 /* Packs and multiplies the wider panels, then the others. */
-static void multiply_in_panels(const el_schedule *schedule, tables *t) {
+static void multiply_in_panels(const el_schedule *schedule, tables *t, const el_visit *visit) {
     const el_tile_kernels *kernels = el_product_kernels(schedule);
     el_tiles tiles = t->tiles;
     el_unpacked from = t->unpacked;
     from.b = tiles.data[EL_B];
-    tiles.data[EL_B] = t->panels;
+    tiles.data[EL_B] = visit->panels ? visit->panels : t->panels;
     for (int wide = t->columns.longer > 0; wide >= 0; wide--) {
         el_cut alike = {wide ? t->columns.longer : t->columns.count - t->columns.longer, 0,
                         t->columns.each + wide};
         from.column_count = alike.count * alike.each;
         tiles.b_step = (int64_t)alike.each * vector_bytes(schedule);
-        kernels->pack(&tiles, &from);
-        el_cover(kernels, &tiles, t->row_count, alike);
+        if (!visit->panels || visit->only_packs)
+            kernels->pack(&tiles, &from);
+        if (!visit->only_packs)
+            el_cover(kernels, &tiles, t->row_count, alike);
         from.columns += from.column_count;
         tiles.columns += from.column_count;
     }
@@ -148,7 +152,7 @@ static void run(const el_box *box, void *memory, const el_visit *visit) {
         for (int slot = 0; slot <= EL_B; slot++)
             tiles->data[slot] = visit->data[slot] + t->batches[i].slot[slot];
         if (schedule->tile.large)
-            multiply_in_panels(schedule, t);
+            multiply_in_panels(schedule, t, visit);
         else
             el_cover(el_product_kernels(schedule), tiles, t->row_count, t->columns);
     }
@@ -182,7 +186,7 @@ double el_product_cycles(const el_schedule *schedule, el_product_shape shape) {
 /* How much slower the tiles run on an operand that is read in place. */
 static double stride_penalty(const el_box *box, int slot) {
     int64_t step = el_abs(el_box_step(box, EL_DEPTH, slot)), depth = el_box_size(box, EL_DEPTH);
-    if (box->staged[slot] || depth <= 8 || (slot == EL_B && box->schedule->tile.large))
+    if (box->staged[slot] || depth <= 8 || el_packs_panels(box->schedule, slot))
         return 1;
     if (step < EL_LINE_BYTES)
         return 1.02;
@@ -202,7 +206,8 @@ static double cycles(const el_box *box) {
                      stride_penalty(box, EL_B);
     /* Tiles wait for B unless it is in panels, or shallow enough to stay in the first cache. */
     if (box->schedule->tile.large)
-        product += 2.5 * (double)(column_count(box) * shape.depth);
+        product += (box->schedule->packed.slot == EL_B ? 0 : 2.5) *
+                   (double)(column_count(box) * shape.depth);
     else if (shape.depth * shape.terms > 100)
         product *= 1.06;
     return product * (double)el_box_size(box, EL_BATCH);
