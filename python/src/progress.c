@@ -66,7 +66,14 @@ einloom_progress el_py_watch_progress(el_py_watch *watch) {
 
 bool el_py_watch_end(el_py_watch *watch, einloom_status status) {
     bool ok = status == EINLOOM_OK || (!PyErr_Occurred() && el_py_check(status));
-    /* The bar erases itself as it goes. */
+    if (!watch->bar)
+        return ok;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyObject *erased = PyObject_CallMethod(watch->bar, "erase", NULL);
+    Py_XDECREF(erased);
     Py_CLEAR(watch->bar);
-    return ok;
+    if (!ok)
+        PyErr_Restore(type, value, traceback);
+    return ok && erased;
 }
