@@ -41,6 +41,12 @@ target_compile_definitions(einloom_internal INTERFACE
 file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c src/cpu/bodies/*.c src/cpu/solvers/*.c)
 add_library(einloom_core OBJECT ${core_sources})
 target_link_libraries(einloom_core PRIVATE einloom_internal)
+# GCC clears and copies small structs with x86 string instructions, which are slow to start.
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-mstringop-strategy=libcall EINLOOM_HAS_STRINGOP_STRATEGY)
+if(EINLOOM_HAS_STRINGOP_STRATEGY)
+  target_compile_options(einloom_core PRIVATE -mstringop-strategy=libcall)
+endif()
 set(einloom_objects $<TARGET_OBJECTS:einloom_core>)
 
 # Appends to einloom_objects.

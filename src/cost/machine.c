@@ -39,10 +39,11 @@ double el_work_cycles(el_work work) {
            0.4 * el_least(work.arithmetic, work.hidden_memory) + work.exposed_memory;
 }
 
-/* Two multiply-adds issue per cycle, of which large products reach about three quarters. */
+/* Two multiply-adds issue per cycle. */
 el_peak_rates el_core_rates(int vector_bytes) {
     double cycles_per_line = (shared_cache_cycles_per_line + memory_cycles_per_line) / 2;
-    return (el_peak_rates){.multiply_adds = 1.5 * vector_bytes / 8 * cycles_per_second,
+    return (el_peak_rates){.multiply_adds =
+                               2 * EL_SHARE_OF_PEAK * vector_bytes / 8 * cycles_per_second,
                            .bytes = EL_LINE_BYTES / cycles_per_line * cycles_per_second,
                            .steps = cycles_per_second / 300};
 }

@@ -5,6 +5,9 @@
 
 #include "base/dtype.h"
 
+/* What a large product reaches of the arithmetic units' peak. */
+#define EL_SHARE_OF_PEAK 0.75
+
 /* Per second. Multiply-adds are in f64. */
 typedef struct el_peak_rates {
     double multiply_adds, bytes, steps;

@@ -59,8 +59,12 @@ __attribute__((cold)) static einloom_status report_mismatch(const el_layout *giv
 
 static inline einloom_status check_layout(const el_layout *given, const el_layout *planned,
                                           int operand) {
-    bool same = given->dtype == planned->dtype && el_layout_same_shape(given, planned) &&
-                el_layout_same_strides(given, planned);
+    bool same = given->dtype == planned->dtype && given->rank == planned->rank;
+    /* In one pass, since this is much of a tiny plan's run. */
+    for (int axis = 0; same && axis < given->rank; axis++)
+        same = given->shape[axis] == planned->shape[axis] &&
+               (given->strides[axis] == planned->strides[axis] || given->shape[axis] <= 1 ||
+                given->elements == 0);
     return same ? EINLOOM_OK : report_mismatch(given, planned, operand);
 }
 

@@ -60,10 +60,21 @@ static void try_tgett(search *self, double floor_seconds) {
     }
 }
 
+/* Of the arithmetic alone, where a real operand halves that of a complex product. */
+static double peak_seconds(const el_task *task) {
+    const el_operation *operation = &task->problem->operation;
+    bool mixed =
+        el_dtype_is_complex(operation->dtype[EL_A]) != el_dtype_is_complex(operation->dtype[EL_B]);
+    return (double)el_problem_iterations(task->problem) * (mixed ? 0.5 : 1) *
+           el_rates_for(task->backend->peak, operation->compute).seconds * EL_SHARE_OF_PEAK /
+           task->backend->threads;
+}
+
 /* No transposition makes a contraction faster than it is on plain matrices. So where the direct
  * route is already near that time, nothing else needs a bid. */
 static void try_transposing(search *self) {
-    if (!lay_out(self, EL_METHOD_TTGT))
+    if (peak_seconds(self->task) >= ROOM_FOR_COPIES * self->best_seconds ||
+        !lay_out(self, EL_METHOD_TTGT))
         return;
     const el_problem *matrices = &self->route->stages[self->route->main_stage].problem;
     el_request request = {self->task->backend, matrices, 0, INT64_MAX};

@@ -47,7 +47,13 @@ static einloom_status fill_plan(el_builder *builder) {
     EL_TRY(el_call_resolve(builder->call, &builder->plan->arena, &builder->meaning));
     EL_TRY(keep_layouts(builder));
     EL_TRY(assign_roles(builder));
-    return el_fit(builder);
+    EL_TRY(el_fit(builder));
+    einloom_plan *plan = builder->plan;
+    const el_step *first = plan->steps[EL_PHASE_EACH];
+    plan->is_one_step = first && !first->next && !plan->steps[EL_PHASE_ONCE] &&
+                        plan->workspace_bytes == 0 && plan->constants.count == 0 &&
+                        plan->expression.operand_count == 2 && first->report.input_count == 2;
+    return EINLOOM_OK;
 }
 
 einloom_status el_plan_build(const el_call *call, einloom_plan **plan) {

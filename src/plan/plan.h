@@ -113,6 +113,7 @@ struct einloom_plan {
     einloom_list *path;
     int64_t path_length;
     bool rescales;
+    bool is_one_step; /* from the two operands to the result, with no workspace */
     struct {
         einloom_list names;
         int loop_count;

@@ -169,11 +169,26 @@ static einloom_status check_run(const einloom_plan *plan, const einloom_run_opti
     return EINLOOM_OK;
 }
 
+/* For a tiny product, the general way takes as long as the arithmetic. */
+static inline einloom_status run_one_step(const el_step *step, const el_call *call,
+                                          const el_factors *factors) {
+    el_tensor_mark_written(call->result);
+    el_run run = {{call->result->data, call->operands[step->places[EL_A].at]->data,
+                   call->operands[step->places[EL_B].at]->data},
+                  factors->alpha,
+                  factors->beta,
+                  .scale = factors->scale};
+    return step->solver->run(step->state, &run);
+}
+
 einloom_status el_plan_run(const einloom_plan *plan, const el_call *call, einloom_tensor **result) {
     el_factors factors;
     EL_TRY(el_call_prepare(call, &plan->results[0], &factors));
-    EL_TRY(check_run(plan, call->run, &factors));
     const einloom_run_options *run = call->run;
+    if (plan->is_one_step && call->result && !run->addend && !run->slices && !run->exponent &&
+        !el_call_result_overlaps(call, 0))
+        return run_one_step(plan->steps[EL_PHASE_EACH], call, &factors);
+    EL_TRY(check_run(plan, run, &factors));
     if (run->workspace) {
         if (run->workspace_bytes < plan->workspace_bytes)
             return EL_FAIL_MEMORY(plan->workspace_bytes,

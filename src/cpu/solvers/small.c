@@ -154,16 +154,21 @@ static bool propose(const el_request *request, el_candidate *candidate) {
     return true;
 }
 
-static void run_nest(const small *state, char *const *data, const el_update *update) {
+/* By address, since a compiler that takes the scalars apart stalls in putting them together. */
+typedef struct {
+    const el_scalar *alpha, *beta;
+} factors;
+
+static void run_nest(const small *state, char *const *data, factors by) {
     el_nest nest = {{data[EL_OUT], data[EL_A], data[EL_B]},
                     {state->loops[K], state->loops[N], state->loops[M]},
                     state->conjugate_a,
                     state->conjugate_b,
-                    *update};
+                    {*by.alpha, *by.beta, false}};
     state->kernels->fold->nest(&nest);
 }
 
-static void run_fold(const small *state, char *const *data, const el_update *update) {
+static void run_fold(const small *state, char *const *data, factors by) {
     bool across = state->method == ACROSS;
     const el_loop *listed = &state->loops[across ? N : K];
     el_offsets table[CHUNK];
@@ -174,7 +179,7 @@ static void run_fold(const small *state, char *const *data, const el_update *upd
                     .product = true,
                     .conjugate_a = state->conjugate_a,
                     .conjugate_b = state->conjugate_b,
-                    .update = *update};
+                    .update = {*by.alpha, *by.beta, false}};
     for (int64_t done = 0; done < listed->extent; done += CHUNK) {
         int64_t count = el_min(CHUNK, listed->extent - done);
         for (int64_t i = 0; i < count; i++)
@@ -183,7 +188,7 @@ static void run_fold(const small *state, char *const *data, const el_update *upd
         fold.output_count = across ? count : 1;
         fold.term_count = across ? 1 : count;
         (across ? state->kernels->fold->across : state->kernels->fold->along)(&fold);
-        fold.update.beta = across ? update->beta : EL_ONE;
+        fold.update.beta = across ? *by.beta : EL_ONE;
     }
 }
 
@@ -246,7 +251,7 @@ static void multiply_gathered(const small *state, const el_tiles *whole, el_cut 
     }
 }
 
-static void run_tiles(const small *state, char *const *data, const el_update *update) {
+static void run_tiles(const small *state, char *const *data, factors by) {
     const el_loop *k = &state->loops[K], *n = &state->loops[N], *batch = &state->loops[BATCH];
     el_column columns[PANEL_VECTORS];
     el_tiles tiles = {
@@ -258,7 +263,7 @@ static void run_tiles(const small *state, char *const *data, const el_update *up
         .depth = k->extent,
         .repeats = batch->extent,
         .repeat_step = {{batch->stride[EL_OUT], batch->stride[EL_A], batch->stride[EL_B]}},
-        .update = *update,
+        .update = {*by.alpha, *by.beta, false},
         .conjugate_a = state->conjugate_a,
         .conjugate_b = state->conjugate_b,
         .prefetch = el_prefetch_over((el_lines){0}, 1),
@@ -282,13 +287,13 @@ static void run_tiles(const small *state, char *const *data, const el_update *up
     }
 }
 
-static void run_kernel(const small *state, char *const *data, const el_update *update) {
+static void run_kernel(const small *state, char *const *data, factors by) {
     if (state->method == TILES) {
-        run_tiles(state, data, update);
+        run_tiles(state, data, by);
     } else if (state->method == ACROSS || state->method == ALONG) {
-        run_fold(state, data, update);
+        run_fold(state, data, by);
     } else {
-        run_nest(state, data, update);
+        run_nest(state, data, by);
     }
 }
 
@@ -296,13 +301,14 @@ static einloom_status run(const void *memory, const el_run *given) {
     const small *state = memory;
     char *data[] = {given->data[EL_OUT], given->data[state->swapped ? EL_B : EL_A],
                     given->data[state->swapped ? EL_A : EL_B]};
-    el_update update = {given->alpha, given->beta, false};
+    static const el_scalar one = {.real = 1, .integer = 1};
+    factors by = {&given->alpha, &given->beta};
     int64_t index[KERNEL_LOOPS + EL_MAX_LOOPS];
     int count = state->loop_count;
     for (int i = KERNEL_LOOPS; i < count; i++)
         index[i] = 0;
     for (;;) {
-        run_kernel(state, data, &update);
+        run_kernel(state, data, by);
         int i = KERNEL_LOOPS;
         for (; i < count && index[i] + 1 == state->loops[i].extent; i++) {
             for (int slot = 0; slot <= EL_B; slot++)
@@ -314,7 +320,7 @@ static einloom_status run(const void *memory, const el_run *given) {
         index[i]++;
         for (int slot = 0; slot <= EL_B; slot++)
             data[slot] += state->loops[i].stride[slot];
-        update.beta = state->loops[i].stride[EL_OUT] ? given->beta : EL_ONE;
+        by.beta = state->loops[i].stride[EL_OUT] ? &given->beta : &one;
     }
 }
 
