@@ -78,6 +78,24 @@ static void lengthen_streams(el_schedule *schedule, int lanes, int64_t passing) 
         el_split_loop(loop, el_ceil_div(loop->extent, 8L * loop->block));
 }
 
+/* An output whose short rows lie far apart would read a large tensor out of order. So a box takes
+ * one such row for each of many more outputs. */
+static void read_rows_in_order(el_schedule *schedule, int largest, int64_t passing) {
+    int size = el_dtype_size(schedule->operation.dtype[largest]);
+    if (el_schedule_block(schedule, EL_LANE) * size > EL_SHORT_ROW_BYTES ||
+        4 * el_schedule_bytes(schedule, largest) < (double)schedule->cpu->machine.caches.l3)
+        return;
+    int64_t outputs = el_schedule_block(schedule, EL_M);
+    for (int i = 0; i < schedule->loop_count; i++) {
+        el_blocked_loop *loop = &schedule->loops[i];
+        if (loop->role == EL_K && el_abs(loop->stride[largest]) * size > 2L * EL_SHORT_ROW_BYTES) {
+            outputs *= loop->block;
+            loop->block = 1;
+        }
+    }
+    el_grow_roles(schedule, EL_ROLE_BIT(EL_M), el_min(outputs, passing));
+}
+
 bool el_arrange_rows(el_schedule *schedule, el_row_style style, el_draft *draft) {
     const el_operation *operation = &schedule->operation;
     bool across = style.body == &el_across_body;
@@ -118,6 +136,8 @@ bool el_arrange_rows(el_schedule *schedule, el_row_style style, el_draft *draft)
         schedule->loops[i].role = source;
     el_schedule_sort(schedule,
                      (int[EL_ROLES]){[EL_LANE] = style.lead, [EL_K] = largest, [EL_M] = largest});
+    if (across)
+        read_rows_in_order(schedule, largest, passing);
     stage_misfits(schedule, lanes);
     lengthen_streams(schedule, lanes, passing);
     return true;

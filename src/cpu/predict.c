@@ -74,18 +74,9 @@ static bool tiles_fill_lines(const el_schedule *schedule) {
     return whole;
 }
 
-/* Whether each output of a fold across the lanes has short rows in many places. */
-static bool sweeps_short_rows(const el_schedule *schedule, const el_box *box, int slot) {
-    int64_t bytes = el_box_size(box, EL_LANE) * el_dtype_size(schedule->operation.dtype[slot]);
-    return schedule->body == &el_across_body && slot != EL_OUT && bytes <= EL_SHORT_ROW_BYTES &&
-           el_box_size(box, EL_K) > 2 && el_box_step(box, EL_K, slot) > LONG_RUN_BYTES;
-}
-
 /* Whether the body reads a tensor as a few streams, rather than sweeping across many short rows. */
 static bool reads_in_order(const el_schedule *schedule, const el_box *box, int slot) {
-    if (schedule->body == &el_across_body)
-        return !sweeps_short_rows(schedule, box, slot);
-    if (schedule->body == &el_map_body)
+    if (schedule->body == &el_across_body || schedule->body == &el_map_body)
         return true;
     int64_t along = el_box_size(box, EL_LANE),
             streams = el_box_size(box, EL_DEPTH) * el_box_size(box, EL_K);
@@ -108,8 +99,6 @@ static bool hardware_prefetches(const el_schedule *schedule, const el_box *box, 
                                 const el_footprint *footprint, double total_bytes) {
     bool moved =
         (box->staged[slot] || el_packs_panels(schedule, slot)) && !el_is_packed(schedule, slot);
-    /* A sweep that misses the shared cache is so slow that it needs a wider margin. */
-    total_bytes *= sweeps_short_rows(schedule, box, slot) ? 2 : 1;
     if (el_share_from_memory(&schedule->cpu->machine, total_bytes) == 0)
         return footprint->run_bytes >= (moved && slot != EL_OUT ? 2048 : 512);
     /* Tiny products that lie one after another are one stream, the output's too. */
