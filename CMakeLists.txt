@@ -38,7 +38,8 @@ target_include_directories(einloom_internal SYSTEM INTERFACE
 target_compile_definitions(einloom_internal INTERFACE
   _GNU_SOURCE XXH_INLINE_ALL= EL_VERSION="${PROJECT_VERSION}")
 
-file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c src/cpu/bodies/*.c src/cpu/solvers/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c src/cpu/bodies/*.c src/cpu/solvers/*.c
+  src/gpu/drivers/*.c src/gpu/solvers/*.c)
 add_library(einloom_core OBJECT ${core_sources})
 target_link_libraries(einloom_core PRIVATE einloom_internal)
 # GCC clears and copies small structs with x86 string instructions, which are slow to start.
@@ -58,7 +59,8 @@ foreach(library einloom einloom_static)
   add_library(einloom::${library} ALIAS ${library})
   set_target_properties(${library} PROPERTIES OUTPUT_NAME einloom)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(${library} PRIVATE ${sleef_LIBRARY} ${jansson_LIBRARY} m Threads::Threads)
+  target_link_libraries(${library} PRIVATE ${sleef_LIBRARY} ${jansson_LIBRARY} m Threads::Threads
+    ${CMAKE_DL_LIBS})
 endforeach()
 set_target_properties(einloom PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

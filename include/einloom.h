@@ -2,6 +2,7 @@
 #ifndef EINLOOM_H
 #define EINLOOM_H
 
+#include <einloom/blas.h>
 #include <einloom/cache.h>
 #include <einloom/einsum.h>
 #include <einloom/layout.h>
@@ -10,6 +11,7 @@
 #include <einloom/progress.h>
 #include <einloom/runtime.h>
 #include <einloom/status.h>
+#include <einloom/system.h>
 #include <einloom/tensor.h>
 #include <einloom/tree.h>
 

@@ -4,6 +4,7 @@
 #define EINLOOM_RUNTIME_H
 
 #include <einloom/status.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 #ifdef __cplusplus
@@ -13,15 +14,22 @@ extern "C" {
 typedef enum einloom_runtime_kind {
     EINLOOM_RUNTIME_CPU = 0,
     EINLOOM_RUNTIME_CUDA = 1,
-    EINLOOM_RUNTIME_ROCM = 2
+    EINLOOM_RUNTIME_ROCM = 2,
+    EINLOOM_RUNTIME_OPENCL = 3
 } einloom_runtime_kind;
 
 typedef struct einloom_runtime einloom_runtime;
 typedef struct einloom_runtime_guard einloom_runtime_guard;
+typedef struct einloom_blas einloom_blas;
 
 typedef struct einloom_runtime_options {
     int threads; /* 0: EINLOOM_NUM_THREADS, else OMP_NUM_THREADS, else the CPU affinity */
     int device;  /* which GPU; 0 for the CPU */
+    /* The caller's CUstream or hipStream_t, which must outlive the runtime and its tensors. NULL
+     * makes a new one, unless `default_stream` asks for the device's legacy default stream. */
+    void *stream;
+    bool default_stream;
+    einloom_blas *blas; /* NULL: a new context in host mode, if the vendor's BLAS is there */
 } einloom_runtime_options;
 
 EINLOOM_API einloom_status einloom_runtime_create_sized(einloom_runtime_kind kind,

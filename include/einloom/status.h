@@ -23,7 +23,8 @@ typedef enum einloom_status {
     EINLOOM_ERROR_STATE = 8,         /* calls made in the wrong order */
     EINLOOM_ERROR_IO = 9,            /* a file that can't be read or written */
     EINLOOM_ERROR_FORMAT = 10,       /* a file whose content is damaged or too new */
-    EINLOOM_ERROR_CANCELLED = 11     /* by a progress callback */
+    EINLOOM_ERROR_CANCELLED = 11,    /* by a progress callback */
+    EINLOOM_ERROR_DEVICE = 12        /* reported by a GPU's driver, compiler or BLAS */
 } einloom_status;
 
 /* "MAJOR.MINOR.PATCH". */

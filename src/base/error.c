@@ -54,6 +54,7 @@ const char *einloom_status_name(einloom_status status) {
         [EINLOOM_ERROR_IO] = "io",
         [EINLOOM_ERROR_FORMAT] = "format",
         [EINLOOM_ERROR_CANCELLED] = "cancelled",
+        [EINLOOM_ERROR_DEVICE] = "device",
     };
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown";
 }

@@ -1,0 +1,43 @@
+/* The list of open devices. */
+#include "gpu/device.h"
+
+#include "base/alloc.h"
+#include "base/error.h"
+
+#include <pthread.h>
+
+static const el_driver *const drivers[] = {[EINLOOM_RUNTIME_CUDA] = &el_cuda_driver,
+                                           [EINLOOM_RUNTIME_ROCM] = &el_hip_driver,
+                                           [EINLOOM_RUNTIME_OPENCL] = &el_opencl_driver};
+
+/* Not among the locks that fork takes: a vendor's library may itself fork while it starts. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static el_gpu_device *open_devices;
+
+static einloom_status find_or_open(einloom_runtime_kind kind, int index,
+                                   const el_gpu_device **device) {
+    for (*device = open_devices; *device; *device = (*device)->next) {
+        if ((*device)->kind == kind && (*device)->index == index)
+            return EINLOOM_OK;
+    }
+    el_gpu_device *made = el_alloc(1, sizeof *made);
+    if (!made)
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
+    *made = (el_gpu_device){kind, index, drivers[kind], .next = open_devices};
+    einloom_status status = made->driver->open(index, &made->context, &made->properties);
+    if (status == EINLOOM_OK)
+        *device = open_devices = made;
+    else
+        el_free(made);
+    return status;
+}
+
+einloom_status el_gpu_device_open(einloom_runtime_kind kind, int index,
+                                  const el_gpu_device **device) {
+    if (index < 0)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the device is %d, but devices count from 0", index);
+    pthread_mutex_lock(&lock);
+    einloom_status status = find_or_open(kind, index, device);
+    pthread_mutex_unlock(&lock);
+    return status;
+}

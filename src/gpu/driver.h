@@ -1,0 +1,92 @@
+/* What the GPU layer needs of a vendor's interface. Any thread may make any of these calls, and
+ * finds its own current device unchanged afterwards. Streams, events and device addresses are the
+ * vendor's own values. Lack of memory gives EINLOOM_ERROR_OUT_OF_MEMORY, a missing library or
+ * device EINLOOM_ERROR_UNAVAILABLE, and any other failure EINLOOM_ERROR_DEVICE, with the vendor's
+ * names for the function and the status. */
+#ifndef EL_GPU_DRIVER_H
+#define EL_GPU_DRIVER_H
+
+#include <einloom/runtime.h>
+#include <stdbool.h>
+
+typedef struct {
+    char name[256];
+    /* What `compile` takes: "sm_90", "gfx90a:sramecc+:xnack-"; on OpenCL, the driver's version. */
+    char architecture[128];
+    char compiler[64]; /* its version, on which binaries in the disk cache depend */
+    int units;         /* multiprocessors or compute units */
+    int64_t memory_bytes, cache_bytes;
+    double clock_hertz;
+    double bytes_per_second; /* 0 if the vendor doesn't tell */
+    int singles_per_double;  /* how many times faster f32 arithmetic is than f64 */
+    bool has_tensor_cores;   /* NVIDIA's mma.sync for f64, f16 and bf16 */
+    bool is_cpu;
+} el_gpu_properties;
+
+/* Both are from el_alloc, and the caller's to free. */
+typedef struct {
+    void *bytes;
+    size_t size;
+    char *log; /* the compiler's report, which tells of spills; may be NULL */
+} el_binary;
+
+enum {
+    EL_KERNEL_POINTERS = 7
+};
+
+/* Every kernel takes EL_KERNEL_POINTERS device addresses, any of which may be NULL, and then one
+ * struct. Grids and blocks have one dimension, and shared memory is static. */
+typedef struct {
+    void *kernel;
+    unsigned blocks, threads;
+    void *pointers[EL_KERNEL_POINTERS];
+    const void *parameters;
+    size_t parameter_bytes;
+} el_launch;
+
+typedef enum {
+    EL_COPY_TO_DEVICE,
+    EL_COPY_TO_HOST
+} el_copy_direction;
+
+typedef struct {
+    /* The context lasts as long as the process. A failure leaves nothing behind. */
+    einloom_status (*open)(int index, void **context, el_gpu_properties *properties);
+    /* Makes the device current for other libraries' calls. NULL on OpenCL. */
+    einloom_status (*enter)(void *context, int *previous);
+    void (*leave)(int previous);
+
+    /* Aligned to 128 bytes or more. The caller makes sure that no work uses what it frees. */
+    einloom_status (*allocate)(void *context, int64_t bytes, void **address);
+    void (*free)(void *context, void *address);
+    /* In the stream's order. The host's memory is in use until the stream has finished. */
+    einloom_status (*copy)(void *context, void *stream, void *to, const void *from, int64_t bytes,
+                           el_copy_direction direction);
+
+    /* One that doesn't synchronise with the default stream. */
+    einloom_status (*create_stream)(void *context, void **stream);
+    void (*destroy_stream)(void *context, void *stream);
+    einloom_status (*finish_stream)(void *context, void *stream);
+    /* Waits for every stream of the device. NULL on OpenCL. */
+    einloom_status (*finish_device)(void *context);
+
+    /* A new event, which happens when the stream's work so far is done. It may be destroyed at
+     * once after a stream was told to wait for it. */
+    einloom_status (*record_event)(void *context, void *stream, bool timed, void **event);
+    einloom_status (*wait_for_event)(void *context, void *stream, void *event);
+    /* Of timed events. Waits for `end`. */
+    einloom_status (*seconds_between)(void *context, void *start, void *end, double *seconds);
+    void (*destroy_event)(void *context, void *event);
+
+    /* CUDA and HIP need no device for this, and take a NULL context. */
+    einloom_status (*compile)(void *context, const char *architecture, const char *source,
+                              el_binary *binary);
+    /* The kernel lasts as long as the process; `bytes` need not. */
+    einloom_status (*load)(void *context, const void *bytes, size_t size, const char *name,
+                           void **kernel);
+    einloom_status (*launch)(void *context, void *stream, const el_launch *launch);
+} el_driver;
+
+extern const el_driver el_cuda_driver, el_hip_driver, el_opencl_driver;
+
+#endif
