@@ -1,30 +1,56 @@
-/* Large blocks of memory. Idle ones are kept, up to a cap in bytes, since touching a fresh page
- * costs more than most kernels spend on it. Blocks are aligned to EL_BLOCK_ALIGNMENT. */
+/* Blocks of memory. Idle ones are kept, up to a cap in bytes, since touching a fresh page costs
+ * more than most kernels spend on it, and freeing a GPU's memory makes the host wait. Blocks are
+ * aligned to EL_BLOCK_ALIGNMENT. A NULL pool is the host's. */
 #ifndef EL_BASE_POOL_H
 #define EL_BASE_POOL_H
 
 #include <einloom/status.h>
 
 enum {
-    EL_BLOCK_ALIGNMENT = 64
+    EL_BLOCK_ALIGNMENT = 64,
+    /* Few enough to scan on every request. A GPU's pool also holds a network's small operands. */
+    EL_HOST_POOL_BLOCKS = 64,
+    EL_DEVICE_POOL_BLOCKS = 1024
 };
+
+typedef struct el_pool el_pool;
 
 typedef struct {
     void *data;
     int64_t bytes;
+    el_pool *pool;
 } el_block;
 
+struct el_pool {
+    /* Set before el_pool_open. */
+    einloom_status (*allocate)(el_pool *pool, int64_t bytes, void **data);
+    void (*free)(el_pool *pool, void *data);
+    el_block *idle; /* the oldest first */
+    int capacity;
+    int64_t limit;
+
+    int count;
+    int64_t bytes;
+    el_pool *next;
+};
+
+/* Closing frees the idle blocks. All others must have been given back. */
+void el_pool_open(el_pool *pool);
+void el_pool_close(el_pool *pool);
+
 /* For the length of one call: any idle block that is large enough will do. */
-einloom_status el_pool_take_workspace(int64_t bytes, el_block *block);
+einloom_status el_pool_take_workspace(el_pool *pool, int64_t bytes, el_block *block);
 
 /* For as long as the user likes: the block is at most a quarter larger than asked for. */
-einloom_status el_pool_take_storage(int64_t bytes, el_block *block);
+einloom_status el_pool_take_storage(el_pool *pool, int64_t bytes, el_block *block);
 
 /* Accepts a block whose data is NULL. */
 void el_pool_give(el_block block);
 
+/* Of the host's pool. */
 void el_pool_info(int64_t *idle_bytes, int64_t *limit);
 void el_pool_set_limit(int64_t bytes);
-void el_pool_empty(void);
+
+void el_pool_empty_all(void);
 
 #endif

@@ -1,0 +1,22 @@
+# Run with -P. Writes OUTPUT, a C file that holds each of SOURCES as the text el_NAME_source, and
+# the public enumerations that kernels use as el_enumerations_source.
+function(embed name text)
+  string(HEX "${text}" bytes)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+  file(APPEND ${OUTPUT} "const unsigned char el_${name}_source[] = {${bytes}0};\n")
+endfunction()
+
+file(WRITE ${OUTPUT} "")
+set(enumerations "")
+foreach(source IN LISTS SOURCES)
+  file(READ ${source} text)
+  cmake_path(GET source STEM name)
+  if(source MATCHES "include/einloom/[a-z]+.h$")
+    string(REGEX MATCHALL "enum einloom_[a-z_]+ {[^}]*}" found "${text}")
+    string(APPEND enumerations "${found};\n")
+  else()
+    string(REGEX REPLACE "#include [^\n]*" "" text "${text}")
+    embed(${name} "${text}")
+  endif()
+endforeach()
+embed(enumerations "${enumerations}")

@@ -1,0 +1,65 @@
+/* Reading files, and replacing them atomically. */
+#include "base/file.h"
+
+#include "base/alloc.h"
+#include "base/error.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+einloom_status el_file_error(const char *action, const char *what, const char *path) {
+    return EL_FAIL(EINLOOM_ERROR_IO, "can't %s %s %s: %s", action, what, path, strerror(errno));
+}
+
+einloom_status el_file_replace(const char *path, const char *what,
+                               bool (*write)(FILE *file, const void *content),
+                               const void *content) {
+    static atomic_uint saves;
+    /* A link stays a link, and its target is replaced. */
+    char resolved[PATH_MAX], temporary[PATH_MAX + 64];
+    const char *target = realpath(path, resolved) ? resolved : path;
+    struct stat old;
+    bool exists = stat(target, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode))
+        return EL_FAIL(EINLOOM_ERROR_IO, "can't write %s %s: it is not a regular file", what, path);
+    snprintf(temporary, sizeof temporary, "%s.%ld.%u.tmp", target, (long)getpid(), saves++);
+    FILE *file = fopen(temporary, "wxe");
+    if (!file)
+        return el_file_error("write", what, path);
+    if (exists)
+        fchmod(fileno(file), old.st_mode & 0777);
+    /* The content is on the disk before the file gets its name. */
+    bool written = write(file, content) && fflush(file) == 0 && fsync(fileno(file)) == 0;
+    if (fclose(file) == 0 && written && rename(temporary, target) == 0)
+        return EINLOOM_OK;
+    einloom_status status = el_file_error("write", what, path);
+    remove(temporary);
+    return status;
+}
+
+einloom_status el_file_read(const char *path, const char *what, void **bytes, size_t *size) {
+    struct stat facts;
+    if (stat(path, &facts) != 0)
+        return el_file_error("read", what, path);
+    if (!S_ISREG(facts.st_mode))
+        return EL_FAIL(EINLOOM_ERROR_IO, "can't read %s %s: it is not a regular file", what, path);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return el_file_error("read", what, path);
+    void *content = el_alloc(facts.st_size, 1);
+    einloom_status status = content ? EINLOOM_OK : EINLOOM_ERROR_OUT_OF_MEMORY;
+    *size = content ? fread(content, 1, (size_t)facts.st_size, file) : 0;
+    if (ferror(file))
+        status = el_file_error("read", what, path);
+    fclose(file);
+    if (status == EINLOOM_OK)
+        *bytes = content;
+    else
+        el_free(content);
+    return status;
+}

@@ -1,0 +1,19 @@
+/* Whole files. In messages, `what` says what the file is, such as "the tuning file". */
+#ifndef EL_BASE_FILE_H
+#define EL_BASE_FILE_H
+
+#include <einloom/status.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+/* Fails with the reason that errno gives. */
+einloom_status el_file_error(const char *action, const char *what, const char *path);
+
+/* Readers see the old content or the new, never a part. `write` is false if it fails. */
+einloom_status el_file_replace(const char *path, const char *what,
+                               bool (*write)(FILE *file, const void *content), const void *content);
+
+/* The caller frees the bytes. */
+einloom_status el_file_read(const char *path, const char *what, void **bytes, size_t *size);
+
+#endif

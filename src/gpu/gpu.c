@@ -1,0 +1,128 @@
+/* Starts a GPU back end, and describes it to the planner. */
+#include "gpu/gpu.h"
+
+#include "base/alloc.h"
+#include "base/error.h"
+#include "gpu/blas.h"
+#include "gpu/model.h"
+#include "gpu/solvers/solvers.h"
+
+#include <stdio.h>
+
+static const el_solver *const solvers[] = {
+    &el_gpu_batched_solver, &el_gpu_dot_solver,         &el_gpu_tiled_solver,
+    &el_gpu_thin_solver,    &el_gpu_split_k_solver,     &el_gpu_mma_solver,
+    &el_gpu_gemm_solver,    &el_gpu_reduce_solver,      &el_gpu_copy_solver,
+    &el_gpu_scale_solver,   &el_gpu_elementwise_solver, &el_gpu_transpose_solver};
+
+static einloom_status keep_scales(el_queue *queue, el_scales *scales, el_scale_news news,
+                                  const char *extremes) {
+    const el_kernel_key key = {EL_KERNEL_SCALES, .compute = EINLOOM_F64};
+    el_parameters parameters = {
+        .alpha.integer = news.event,
+        .scale = {{.integer = news.start.power}, {.integer = news.start.is_zero}},
+        .scalar_type = news.is_single ? EINLOOM_F32 : EINLOOM_F64};
+    el_launch launch = {.blocks = 1,
+                        .threads = 1,
+                        .pointers = {scales, (void *)extremes,
+                                     extremes ? (void *)(extremes + EL_WORKSPACE_ALIGNMENT) : NULL},
+                        .parameters = &parameters,
+                        .parameter_bytes = sizeof parameters};
+    const el_gpu_device *device = el_gpu_of_queue(queue)->device;
+    EL_TRY(el_kernel_get(device, &key, &launch.kernel));
+    return device->driver->launch(device->context, queue->stream, &launch);
+}
+
+static void describe(el_gpu *gpu) {
+    const el_gpu_properties *properties = &gpu->device->properties;
+    gpu->backend = (el_backend){
+        .solvers = solvers,
+        .solver_count = sizeof solvers / sizeof solvers[0],
+        .small_solver = &el_gpu_batched_solver,
+        .gemm_solver = &el_gpu_gemm_solver,
+        .queue = &gpu->queue,
+        .keep_scales = keep_scales,
+        .threads = 1,
+        .memory_bytes = properties->memory_bytes,
+        .cache_bytes = properties->cache_bytes,
+        .peak = el_gpu_peak_rates(properties),
+        .isa = properties->architecture,
+    };
+    snprintf(gpu->backend.hardware, sizeof gpu->backend.hardware, "%.60s; %.32s; %d units; %s",
+             properties->name, properties->architecture, properties->units,
+             gpu->blas ? "vendor GEMM" : "own GEMM");
+}
+
+static einloom_status choose_stream(el_gpu *gpu, const einloom_runtime_options *options) {
+    const el_gpu_device *device = gpu->device;
+    if (options->stream && options->default_stream)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "give a stream or default_stream, not both");
+    gpu->queue.stream = options->stream;
+    if (!options->stream && !options->default_stream) {
+        EL_TRY(device->driver->create_stream(device->context, &gpu->queue.stream));
+        gpu->queue.owns_stream = true;
+    } else if (device->kind == EINLOOM_RUNTIME_OPENCL) {
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                       "the opencl runtime has a context of its own, so it takes no stream");
+    }
+    return EINLOOM_OK;
+}
+
+static einloom_status choose_blas(el_gpu *gpu, einloom_blas *given) {
+    const el_gpu_device *device = gpu->device;
+    if (given && el_blas_device(given) != device)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                       "the BLAS context is for another kind of runtime or another device");
+    gpu->blas = einloom_blas_clone(given);
+    gpu->queue.scalars_on_device = given && el_blas_mode(given) == EINLOOM_POINTER_MODE_DEVICE;
+    if (given || device->kind == EINLOOM_RUNTIME_OPENCL)
+        return EINLOOM_OK;
+    einloom_status status =
+        einloom_blas_create(device->kind, device->index, EINLOOM_POINTER_MODE_HOST, &gpu->blas);
+    return status == EINLOOM_ERROR_UNAVAILABLE ? EINLOOM_OK : status;
+}
+
+static einloom_status upload_constants(el_gpu *gpu) {
+    static const el_gpu_constants values = {{0, 0}, {1, 0}, {1, 0}, 1};
+    void *data;
+    EL_TRY(gpu->queue.pool.allocate(&gpu->queue.pool, sizeof values, &data));
+    gpu->constants = data;
+    gpu->queue.one = &gpu->constants->integer_one;
+    return gpu->queue.operations->upload(&gpu->queue, data, &values, sizeof values);
+}
+
+einloom_status el_gpu_create(const el_gpu_config *config, einloom_runtime *owner, el_gpu **gpu) {
+    const el_gpu_device *device;
+    EL_TRY(el_gpu_device_open(config->kind, config->options.device, &device));
+    el_gpu *made = el_alloc_zeroed(1, sizeof *made);
+    if (!made)
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
+    made->device = device;
+    made->habit = config->habit;
+    made->queue.runtime = owner;
+    el_gpu_open_queue(made);
+    einloom_status status = choose_stream(made, &config->options);
+    if (status == EINLOOM_OK)
+        status = choose_blas(made, config->options.blas);
+    if (status == EINLOOM_OK)
+        status = upload_constants(made);
+    if (status != EINLOOM_OK) {
+        el_gpu_destroy(made);
+        return status;
+    }
+    describe(made);
+    *gpu = made;
+    return EINLOOM_OK;
+}
+
+void el_gpu_destroy(el_gpu *gpu) {
+    if (!gpu)
+        return;
+    el_pool_close(&gpu->queue.pool);
+    if (gpu->constants)
+        gpu->queue.pool.free(&gpu->queue.pool, (void *)gpu->constants);
+    einloom_blas_release(gpu->blas);
+    if (gpu->queue.owns_stream)
+        gpu->device->driver->destroy_stream(gpu->device->context, gpu->queue.stream);
+    el_free(gpu);
+}

@@ -1,0 +1,54 @@
+/* The GPU back end: one stream on a device, and solvers that every vendor shares. */
+#ifndef EL_GPU_GPU_H
+#define EL_GPU_GPU_H
+
+#include "backend/backend.h"
+#include "gpu/device.h"
+
+/* Lets small problems take the ways that only very large ones would. */
+typedef enum {
+    EL_GPU_AS_NEEDED,
+    EL_GPU_ALWAYS_SPECIALIZED,
+    EL_GPU_ALWAYS_WIDE /* with 64-bit offsets, and a grid cut into several launches */
+} el_gpu_habit;
+
+typedef struct {
+    einloom_runtime_kind kind;
+    einloom_runtime_options options;
+    el_gpu_habit habit;
+} el_gpu_config;
+
+/* Scalars on the device, where a BLAS in device mode needs them. A complex 1 is also a real one. */
+typedef struct {
+    alignas(16) double zero[2], double_one[2];
+    float single_one[2];
+    int32_t integer_one;
+} el_gpu_constants;
+
+typedef struct {
+    el_backend backend;
+    el_queue queue;
+    const el_gpu_device *device;
+    einloom_blas *blas; /* NULL: there is no vendor BLAS */
+    el_gpu_habit habit;
+    const el_gpu_constants *constants;
+    el_block idle[EL_DEVICE_POOL_BLOCKS];
+} el_gpu;
+
+einloom_status el_gpu_create(const el_gpu_config *config, einloom_runtime *owner, el_gpu **gpu);
+
+/* Waits for the stream. Accepts NULL. */
+void el_gpu_destroy(el_gpu *gpu);
+
+static inline const el_gpu *el_gpu_of_backend(const el_backend *backend) {
+    return (const el_gpu *)backend;
+}
+
+static inline el_gpu *el_gpu_of_queue(el_queue *queue) {
+    return (el_gpu *)((char *)queue - offsetof(el_gpu, queue));
+}
+
+/* queue.c: sets up the queue and its pool, once the device and the stream are there. */
+void el_gpu_open_queue(el_gpu *gpu);
+
+#endif

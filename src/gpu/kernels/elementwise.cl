@@ -1,0 +1,28 @@
+/* Up to three terms, combined from the left. A thread takes one element of EL_ROWS. */
+KERNEL {
+    PARAMETERS p = GIVEN_PARAMETERS;
+    offset flat = (offset)(p->first_block + BLOCK) * THREADS + THREAD;
+    if (flat >= SIZE(EL_ROWS))
+        return;
+    offsets place = locate(p, EL_ROWS, flat);
+    number value = make(0, 0);
+#ifdef FUNCTIONS
+    UNROLL
+    for (int slot = A; slot <= INPUTS; slot++) {
+#else
+    /* One copy of all the functions is enough to compile. */
+    _Pragma("unroll 1") for (int slot = A; slot <= p->shape.input_count; slot++) {
+#endif
+        GLOBAL const void *data = slot == A ? a : slot == B ? b : c;
+        offset at = slot == A ? place.at[A] : slot == B ? place.at[B] : place.at[C];
+        number term =
+            scale_by(NUMBER_OF(p->scale[slot]), apply(UNARY(slot), load(data, at, DTYPE(slot))));
+        if (slot == A)
+            value = term;
+        else if (BINARY(slot) == EINLOOM_OP_DIVIDE)
+            value = divide(value, term);
+        else
+            value = combine(BINARY(slot), value, term);
+    }
+    store(p, out, place.at[OUT], read_factors(p, alpha, beta, weight), value);
+}

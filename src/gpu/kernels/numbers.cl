@@ -1,0 +1,147 @@
+/* `number`, the type COMPUTE that a kernel works in, and its arithmetic. Integers are unsigned, so
+ * that they wrap, and are compared as signed. */
+#if IS_INTEGER && BITS == 32
+typedef u32 real;
+typedef i32 ordered;
+#elif IS_INTEGER
+typedef u64 real;
+typedef i64 ordered;
+#elif BITS == 32
+typedef float real;
+typedef float ordered;
+#else
+typedef double real;
+typedef double ordered;
+#endif
+
+#if IS_INTEGER
+#define HIGHEST ((real)-1 >> 1)
+#define LOWEST (HIGHEST + 1)
+#else
+#define HIGHEST ((real)float_of_bits(0x7f800000u))
+#define LOWEST (-HIGHEST)
+#endif
+
+#if IS_COMPLEX
+
+typedef struct {
+    real x, y;
+} number;
+
+FUNCTION number make(real x, real y) {
+    number z = {x, y};
+    return z;
+}
+
+FUNCTION real real_part(number z) {
+    return z.x;
+}
+
+FUNCTION bool equals(number z, real x) {
+    return z.x == x && z.y == 0;
+}
+
+FUNCTION number conjugate(number z) {
+    return make(z.x, -z.y);
+}
+
+FUNCTION number add(number p, number q) {
+    return make(p.x + q.x, p.y + q.y);
+}
+
+FUNCTION number multiply(number p, number q) {
+    return make(fma(p.x, q.x, -p.y * q.y), fma(p.x, q.y, p.y * q.x));
+}
+
+FUNCTION number multiply_add(number p, number q, number sum) {
+    return make(fma(p.x, q.x, fma(-p.y, q.y, sum.x)), fma(p.x, q.y, fma(p.y, q.x, sum.y)));
+}
+
+/* A real factor leaves an infinite part from spoiling the other. */
+FUNCTION number scale_by(number factor, number z) {
+    return factor.y == 0 ? make(factor.x * z.x, factor.x * z.y) : multiply(factor, z);
+}
+
+/* Smith's method, which doesn't square the divisor. */
+FUNCTION number divide(number p, number q) {
+    if (q.y == 0)
+        return make(p.x / q.x, p.y / q.x);
+    if (fabs(q.x) >= fabs(q.y)) {
+        real ratio = q.y / q.x, size = q.x + q.y * ratio;
+        return make((p.x + p.y * ratio) / size, (p.y - p.x * ratio) / size);
+    }
+    real ratio = q.x / q.y, size = q.x * ratio + q.y;
+    return make((p.x * ratio + p.y) / size, (p.y * ratio - p.x) / size);
+}
+
+#else
+
+typedef real number;
+
+FUNCTION number make(real x, real y) {
+    return x;
+}
+
+FUNCTION real real_part(number x) {
+    return x;
+}
+
+FUNCTION bool equals(number p, real x) {
+    return p == x;
+}
+
+FUNCTION number conjugate(number x) {
+    return x;
+}
+
+FUNCTION number add(number p, number q) {
+    return p + q;
+}
+
+FUNCTION number multiply(number p, number q) {
+    return p * q;
+}
+
+FUNCTION number multiply_add(number p, number q, number sum) {
+#if IS_INTEGER
+    return p * q + sum;
+#else
+    return fma(p, q, sum);
+#endif
+}
+
+FUNCTION number scale_by(number factor, number x) {
+    return factor * x;
+}
+
+FUNCTION number divide(number p, number q) {
+    return p / q;
+}
+
+/* Both give NaN if either argument is. */
+FUNCTION number larger(number p, number q) {
+    return (ordered)p > (ordered)q || p != p ? p : q;
+}
+
+FUNCTION number smaller(number p, number q) {
+    return (ordered)p < (ordered)q || p != p ? p : q;
+}
+
+#endif
+
+FUNCTION number combine(int operation, number p, number q) {
+#if !IS_COMPLEX
+    if (operation == EINLOOM_OP_MAX)
+        return larger(p, q);
+    if (operation == EINLOOM_OP_MIN)
+        return smaller(p, q);
+#endif
+    return operation == EINLOOM_OP_ADD ? add(p, q) : multiply(p, q);
+}
+
+/* The fold of no terms. */
+FUNCTION number neutral(int operation) {
+    if (operation == EINLOOM_OP_MAX || operation == EINLOOM_OP_MIN)
+        return make(operation == EINLOOM_OP_MAX ? LOWEST : HIGHEST, 0);
+    return make(operation == EINLOOM_OP_MULTIPLY ? 1 : 0, 0);
+}

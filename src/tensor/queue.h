@@ -1,0 +1,62 @@
+/* A GPU runtime as tensors and plans see it: memory that the host can't touch, and one stream that
+ * does work in the order it was given. A block may therefore go back to the pool while work on it
+ * is still waiting. Wherever a queue is expected, NULL stands for the host. */
+#ifndef EL_TENSOR_QUEUE_H
+#define EL_TENSOR_QUEUE_H
+
+#include "base/pool.h"
+
+#include <einloom/runtime.h>
+
+/* Whose memory a tensor is in. All zero is the host's. */
+typedef struct {
+    einloom_runtime_kind kind;
+    int index;
+} el_device;
+
+typedef struct el_queue el_queue;
+
+typedef struct {
+    /* Both return when the copy is done. */
+    einloom_status (*upload)(el_queue *queue, void *to, const void *from, int64_t bytes);
+    einloom_status (*download)(el_queue *queue, void *to, const void *from, int64_t bytes);
+    /* Makes the host wait: for this stream, or for all of the device's. */
+    einloom_status (*finish)(el_queue *queue, bool whole_device);
+    /* Makes the stream `later` wait for the work that `earlier` has now. The host doesn't wait. */
+    einloom_status (*order)(el_queue *queue, void *earlier, void *later);
+    /* The device's time for the work that `enqueue` gives it. */
+    einloom_status (*time)(el_queue *queue, einloom_status (*enqueue)(void *context), void *context,
+                           double *seconds);
+} el_queue_operations;
+
+struct el_queue {
+    const el_queue_operations *operations;
+    einloom_runtime *runtime; /* that owns it */
+    el_device device;
+    void *stream;
+    bool owns_stream;
+    bool scalars_on_device; /* the caller's alpha and beta are */
+    const void *one;        /* an I32 that is 1 */
+    el_pool pool;
+};
+
+static inline el_pool *el_pool_of(el_queue *queue) {
+    return queue ? &queue->pool : NULL;
+}
+
+static inline el_device el_device_of(const el_queue *queue) {
+    return queue ? queue->device : (el_device){EINLOOM_RUNTIME_CPU, 0};
+}
+
+static inline bool el_queues_share_memory(const el_queue *a, const el_queue *b) {
+    return a == b ||
+           (a && b && a->device.kind == b->device.kind && a->device.index == b->device.index);
+}
+
+/* For queues on one device. */
+static inline einloom_status el_queue_order(el_queue *earlier, el_queue *later) {
+    return earlier == later ? EINLOOM_OK
+                            : later->operations->order(later, earlier->stream, later->stream);
+}
+
+#endif
