@@ -54,7 +54,7 @@ typedef struct {
     einloom_status (*open)(int index, void **context, el_gpu_properties *properties);
     /* Makes the device current for other libraries' calls. NULL on OpenCL. */
     einloom_status (*enter)(void *context, int *previous);
-    void (*leave)(int previous);
+    void (*leave)(void *context, int previous);
 
     /* Aligned to 128 bytes or more. The caller makes sure that no work uses what it frees. */
     einloom_status (*allocate)(void *context, int64_t bytes, void **address);

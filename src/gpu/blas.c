@@ -1,0 +1,249 @@
+/* The BLAS context. A product reads the handle's settings, changes those that differ from its own,
+ * and puts them back. That holds for our own handles too, which their users can reach and change.
+ */
+#include "gpu/blas.h"
+
+#include "base/alloc.h"
+#include "base/error.h"
+#include "base/references.h"
+#include "gpu/drivers/blas_vendor.h"
+
+#include <pthread.h>
+#include <stdalign.h>
+#include <string.h>
+
+struct einloom_blas {
+    el_references references;
+    const el_gpu_device *device;
+    const el_blas_vendor *vendor;
+    el_blas_api api;
+    void *handle;
+    bool is_borrowed;
+    einloom_pointer_mode mode;
+    pthread_mutex_t lock;  /* on the handle's settings and what follows */
+    void *scratch_is_free; /* an event after the latest product, or NULL */
+};
+
+/* In the vendor's values. */
+typedef struct {
+    void *stream;
+    int pointer_mode, math_mode, atomics_mode;
+} settings;
+
+static einloom_status check(const einloom_blas *blas, size_t function, int status) {
+    if (status == 0)
+        return EINLOOM_OK;
+    return el_vendor_failure(&blas->vendor->library, function, status,
+                             blas->api.status_name(status));
+}
+
+#define CALL(blas, function, ...) \
+    check(blas, offsetof(el_blas_api, function), (blas)->api.function(__VA_ARGS__))
+
+static int vendor_pointer_mode(const einloom_blas *blas) {
+    return blas->mode == EINLOOM_POINTER_MODE_DEVICE ? blas->vendor->device_mode
+                                                     : blas->vendor->host_mode;
+}
+
+static einloom_status create_handle(einloom_blas *blas) {
+    const el_gpu_device *device = blas->device;
+    int previous;
+    EL_TRY(device->driver->enter(device->context, &previous));
+    einloom_status status = CALL(blas, create, &blas->handle);
+    if (status == EINLOOM_OK) {
+        status = CALL(blas, set_pointer_mode, blas->handle, vendor_pointer_mode(blas));
+        if (status != EINLOOM_OK)
+            blas->api.destroy(blas->handle);
+    }
+    device->driver->leave(device->context, previous);
+    return status;
+}
+
+/* Creates a handle if `borrowed` is NULL. */
+static einloom_status make_context(einloom_runtime_kind kind, int index, void *borrowed,
+                                   einloom_pointer_mode mode, einloom_blas **blas) {
+    if (!blas)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the place for the BLAS context is NULL");
+    if (kind != EINLOOM_RUNTIME_CUDA && kind != EINLOOM_RUNTIME_ROCM)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "only CUDA and ROCm have a BLAS context");
+    if (mode != EINLOOM_POINTER_MODE_HOST && mode != EINLOOM_POINTER_MODE_DEVICE)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "%d is not a pointer mode", (int)mode);
+    const el_gpu_device *device;
+    EL_TRY(el_gpu_device_open(kind, index, &device));
+    einloom_blas *made = el_alloc(1, sizeof *made);
+    if (!made)
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
+    *made = (einloom_blas){.references = 1,
+                           .device = device,
+                           .vendor = kind == EINLOOM_RUNTIME_CUDA ? &el_cublas : &el_rocblas,
+                           .handle = borrowed,
+                           .is_borrowed = borrowed != NULL,
+                           .mode = mode};
+    einloom_status status = el_vendor_bind(&made->vendor->library, &made->api);
+    if (status == EINLOOM_OK && !borrowed)
+        status = create_handle(made);
+    if (status != EINLOOM_OK) {
+        el_free(made);
+        return status;
+    }
+    pthread_mutex_init(&made->lock, NULL);
+    *blas = made;
+    return EINLOOM_OK;
+}
+
+einloom_status einloom_blas_create(einloom_runtime_kind kind, int device, einloom_pointer_mode mode,
+                                   einloom_blas **blas) {
+    return make_context(kind, device, NULL, mode, blas);
+}
+
+einloom_status einloom_blas_borrow(einloom_runtime_kind kind, int device, void *handle,
+                                   einloom_pointer_mode mode, einloom_blas **blas) {
+    if (!handle)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the BLAS handle is NULL");
+    return make_context(kind, device, handle, mode, blas);
+}
+
+einloom_blas *einloom_blas_clone(einloom_blas *blas) {
+    if (blas)
+        el_reference_add(&blas->references);
+    return blas;
+}
+
+void einloom_blas_release(einloom_blas *blas) {
+    if (!blas || !el_reference_drop(&blas->references))
+        return;
+    const el_gpu_device *device = blas->device;
+    if (blas->scratch_is_free)
+        device->driver->destroy_event(device->context, blas->scratch_is_free);
+    if (!blas->is_borrowed) {
+        int previous;
+        bool has_entered = device->driver->enter(device->context, &previous) == EINLOOM_OK;
+        blas->api.destroy(blas->handle);
+        if (has_entered)
+            device->driver->leave(device->context, previous);
+    }
+    pthread_mutex_destroy(&blas->lock);
+    el_free(blas);
+}
+
+einloom_status einloom_blas_pointer_mode(einloom_blas *blas, einloom_pointer_mode *mode) {
+    if (!blas || !mode)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                       "the BLAS context or the place for its mode is NULL");
+    int told;
+    pthread_mutex_lock(&blas->lock);
+    einloom_status status = CALL(blas, get_pointer_mode, blas->handle, &told);
+    pthread_mutex_unlock(&blas->lock);
+    if (status == EINLOOM_OK)
+        *mode = told == blas->vendor->device_mode ? EINLOOM_POINTER_MODE_DEVICE
+                                                  : EINLOOM_POINTER_MODE_HOST;
+    return status;
+}
+
+void *einloom_blas_handle(const einloom_blas *blas) {
+    return blas ? blas->handle : NULL;
+}
+
+const el_gpu_device *el_blas_device(const einloom_blas *blas) {
+    return blas->device;
+}
+
+einloom_pointer_mode el_blas_mode(const einloom_blas *blas) {
+    return blas->mode;
+}
+
+static einloom_status read_settings(const einloom_blas *blas, settings *s) {
+    EL_TRY(CALL(blas, get_stream, blas->handle, &s->stream));
+    EL_TRY(CALL(blas, get_pointer_mode, blas->handle, &s->pointer_mode));
+    EL_TRY(CALL(blas, get_math_mode, blas->handle, &s->math_mode));
+    return CALL(blas, get_atomics_mode, blas->handle, &s->atomics_mode);
+}
+
+/* Tries every change, even after one fails. Gives the first failure, and records it only if
+ * `status`, the outcome so far, isn't one already. */
+static einloom_status change_settings(const einloom_blas *blas, const settings *from,
+                                      const settings *to, einloom_status status) {
+#define CHANGE(setting, function)                                           \
+    if (from->setting != to->setting) {                                     \
+        int changed = blas->api.function(blas->handle, to->setting);        \
+        if (status == EINLOOM_OK)                                           \
+            status = check(blas, offsetof(el_blas_api, function), changed); \
+    }
+    /* Setting even the same stream would make cuBLAS drop the workspace that its owner gave it. */
+    CHANGE(stream, set_stream)
+    CHANGE(pointer_mode, set_pointer_mode)
+    CHANGE(math_mode, set_math_mode)
+    CHANGE(atomics_mode, set_atomics_mode)
+#undef CHANGE
+    return status;
+}
+
+static einloom_status order_streams(const el_gpu_device *device, void *earlier, void *later) {
+    if (earlier == later)
+        return EINLOOM_OK;
+    void *event;
+    EL_TRY(device->driver->record_event(device->context, earlier, false, &event));
+    einloom_status status = device->driver->wait_for_event(device->context, later, event);
+    device->driver->destroy_event(device->context, event);
+    return status;
+}
+
+/* The scratch of a borrowed handle belongs to its owner's stream between our products. */
+static einloom_status take_scratch(einloom_blas *blas, void *stream, void *owners_stream) {
+    const el_gpu_device *device = blas->device;
+    if (blas->is_borrowed)
+        return order_streams(device, owners_stream, stream);
+    if (!blas->scratch_is_free)
+        return EINLOOM_OK;
+    return device->driver->wait_for_event(device->context, stream, blas->scratch_is_free);
+}
+
+static einloom_status return_scratch(einloom_blas *blas, void *stream, void *owners_stream) {
+    const el_gpu_device *device = blas->device;
+    if (blas->is_borrowed)
+        return order_streams(device, stream, owners_stream);
+    void *event;
+    EL_TRY(device->driver->record_event(device->context, stream, false, &event));
+    if (blas->scratch_is_free)
+        device->driver->destroy_event(device->context, blas->scratch_is_free);
+    blas->scratch_is_free = event;
+    return EINLOOM_OK;
+}
+
+static einloom_status multiply(einloom_blas *blas, void *stream, const el_gemm *gemm,
+                               const el_gemm_data *data) {
+    const el_blas_vendor *vendor = blas->vendor;
+    settings before,
+        ours = {stream, vendor_pointer_mode(blas),
+                gemm->allows_tf32 ? vendor->tf32_math : vendor->exact_math, vendor->no_atomics};
+    EL_TRY(read_settings(blas, &before));
+    if (vendor->shares_scratch)
+        EL_TRY(take_scratch(blas, stream, before.stream));
+    einloom_status status = change_settings(blas, &before, &ours, EINLOOM_OK);
+    if (status == EINLOOM_OK)
+        status = check(blas, offsetof(el_blas_api, gemm),
+                       vendor->gemm(&blas->api, blas->handle, gemm, data));
+    if (status == EINLOOM_OK && vendor->shares_scratch)
+        status = return_scratch(blas, stream, before.stream);
+    return change_settings(blas, &ours, &before, status);
+}
+
+einloom_status el_blas_gemm(einloom_blas *blas, void *stream, const el_gemm *gemm,
+                            const el_gemm_data *data) {
+    /* cuBLAS's complex types are aligned to their whole size, and C's to that of a part. */
+    alignas(16) char alpha[16], beta[16];
+    el_gemm_data aligned = *data;
+    if (blas->mode == EINLOOM_POINTER_MODE_HOST) {
+        size_t size = (size_t)el_dtype_size(el_dtype_compute(gemm->input_type));
+        aligned.alpha = memcpy(alpha, data->alpha, size);
+        aligned.beta = memcpy(beta, data->beta, size);
+    }
+    const el_gpu_device *device = blas->device;
+    int previous;
+    EL_TRY(device->driver->enter(device->context, &previous));
+    pthread_mutex_lock(&blas->lock);
+    einloom_status status = multiply(blas, stream, gemm, &aligned);
+    pthread_mutex_unlock(&blas->lock);
+    device->driver->leave(device->context, previous);
+    return status;
+}

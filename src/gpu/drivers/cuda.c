@@ -1,0 +1,93 @@
+/* NVIDIA's GPUs, through the driver API and NVRTC. Work goes to a device's primary context, which
+ * CUDA's runtime library uses too, so addresses and streams pass freely to and from its users. */
+#include "base/error.h"
+#include "gpu/drivers/compiler.h"
+#include "gpu/drivers/cuda_api.h"
+#include "gpu/drivers/vendor.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const el_symbol driver_symbols[] = {EL_CUDA_FUNCTIONS(EL_DEVICE_SYMBOL)};
+static const el_symbol nvrtc_symbols[] = {EL_NVRTC_FUNCTIONS(EL_COMPILER_SYMBOL)};
+static const el_vendor_library nvrtc =
+    EL_VENDOR_LIBRARY(EINLOOM_LIBRARY_NVRTC, nvrtc_symbols, EL_NVRTC_OUT_OF_MEMORY);
+
+static const char *acknowledge(const el_device_api *api, int status) {
+    const char *name;
+    return api->cuda.get_status_name(status, &name) == 0 ? name : NULL;
+}
+
+static einloom_status describe_compiler(const el_vendor_context *c, el_gpu_properties *properties) {
+    const char *path, *version;
+    int driver;
+    EL_TRY(einloom_system_library_find(EINLOOM_LIBRARY_NVRTC, &path, &version));
+    EL_TRY(EL_VENDOR_CALL(c, get_version, &driver));
+    if (strtol(version, NULL, 10) > driver / 1000)
+        return EL_FAIL(EINLOOM_ERROR_UNAVAILABLE,
+                       "cuda_driver supports CUDA %d, and can't run what nvrtc %s (%s) compiles; "
+                       "update the driver, or add the folder of an older NVRTC to LD_LIBRARY_PATH",
+                       driver / 1000, version, path);
+    snprintf(properties->compiler, sizeof properties->compiler, "NVRTC %s", version);
+    return EINLOOM_OK;
+}
+
+static einloom_status finish_opening(el_vendor_context *c, el_gpu_properties *properties) {
+    int major, minor;
+    EL_TRY(EL_VENDOR_CALL(c, get_attribute, &major, EL_CUDA_MAJOR, c->device));
+    EL_TRY(EL_VENDOR_CALL(c, get_attribute, &minor, EL_CUDA_MINOR, c->device));
+    EL_TRY(EL_VENDOR_CALL(c, get_attribute, &properties->singles_per_double,
+                          EL_CUDA_SINGLES_PER_DOUBLE, c->device));
+    snprintf(properties->architecture, sizeof properties->architecture, "sm_%d%d", major, minor);
+    properties->has_tensor_cores = major >= 8;
+    EL_TRY(describe_compiler(c, properties));
+    /* Last, so that no failure has to release it. */
+    return EL_VENDOR_CALL(c, cuda.retain_primary, &c->primary, c->device);
+}
+
+static int enter(const el_vendor_context *c, int *previous, size_t *function) {
+    *previous = 0;
+    *function = offsetof(el_device_api, cuda.push_context);
+    return c->api.cuda.push_context(c->primary);
+}
+
+static void leave(const el_vendor_context *c, int previous) {
+    (void)previous;
+    void *popped;
+    c->api.cuda.pop_context(&popped);
+}
+
+static const el_vendor cuda = {
+    .name = "CUDA",
+    .library =
+        EL_VENDOR_LIBRARY(EINLOOM_LIBRARY_CUDA_DRIVER, driver_symbols, EL_CUDA_OUT_OF_MEMORY),
+    .non_blocking_stream = EL_CUDA_NON_BLOCKING,
+    .untimed_event = EL_CUDA_UNTIMED,
+    .attributes = {EL_CUDA_UNITS, EL_CUDA_CACHE_BYTES, EL_CUDA_CLOCK, EL_CUDA_MEMORY_CLOCK,
+                   EL_CUDA_BUS_BITS},
+    .acknowledge = acknowledge,
+    .finish_opening = finish_opening,
+    .enter = enter,
+    .leave = leave,
+};
+
+static einloom_status open_device(int index, void **context, el_gpu_properties *properties) {
+    return el_vendor_open(&cuda, index, context, properties);
+}
+
+/* A real architecture gives a cubin, which drivers older than NVRTC's minor version also load. */
+static einloom_status compile(void *context, const char *architecture, const char *source,
+                              el_binary *binary) {
+    (void)context;
+    char target[160];
+    snprintf(target, sizeof target, "--gpu-architecture=%s", architecture);
+    const char *options[] = {target,
+                             "--std=c++17",
+                             "--ftz=false",
+                             "--prec-div=true",
+                             "--prec-sqrt=true",
+                             "--ptxas-options=--verbose"};
+    return el_vendor_compile(&nvrtc, source, options, sizeof options / sizeof *options, binary);
+}
+
+const el_driver el_cuda_driver = EL_VENDOR_DRIVER(open_device, compile);

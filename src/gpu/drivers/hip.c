@@ -1,0 +1,112 @@
+/* AMD's GPUs, through HIP and hipRTC. */
+#include "base/error.h"
+#include "gpu/drivers/compiler.h"
+#include "gpu/drivers/hip_api.h"
+#include "gpu/drivers/vendor.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    VERSION_PER_MAJOR = 10000000,
+    OLDEST_ROCM = 6
+};
+
+static const el_symbol hip_symbols[] = {EL_HIP_FUNCTIONS(EL_DEVICE_SYMBOL)
+                                            EL_HIP_6_FUNCTIONS(EL_DEVICE_SYMBOL)};
+static const el_symbol hiprtc_symbols[] = {EL_HIPRTC_FUNCTIONS(EL_COMPILER_SYMBOL)};
+static const el_vendor_library hiprtc =
+    EL_VENDOR_LIBRARY(EINLOOM_LIBRARY_HIPRTC, hiprtc_symbols, EL_HIPRTC_OUT_OF_MEMORY);
+
+/* HIP also keeps the status for the thread, where another library would take it for its own. */
+static const char *acknowledge(const el_device_api *api, int status) {
+    api->hip.take_last_status();
+    return api->hip.status_name(status);
+}
+
+/* HIP has an attribute for this, but only on NVIDIA's GPUs. The Instinct series is fast in f64. */
+static int singles_per_double(const char *architecture) {
+    static const char *const instinct[] = {"gfx906", "gfx908", "gfx90a", "gfx94", "gfx95"};
+    for (size_t i = 0; i < sizeof instinct / sizeof *instinct; i++) {
+        if (strncmp(architecture, instinct[i], strlen(instinct[i])) == 0)
+            return 2;
+    }
+    return 16;
+}
+
+static einloom_status finish_opening(el_vendor_context *c, el_gpu_properties *properties) {
+    el_hip_properties told = {0};
+    EL_TRY(EL_VENDOR_CALL(c, hip.get_properties, &told, c->device));
+    snprintf(properties->architecture, sizeof properties->architecture, "%.127s",
+             told.architecture);
+    properties->singles_per_double = singles_per_double(told.architecture);
+    /* hipRTC's file may have no version in its name, but it comes with the runtime. */
+    const char *version;
+    int runtime;
+    EL_TRY(einloom_system_library_find(EINLOOM_LIBRARY_HIPRTC, NULL, &version));
+    EL_TRY(EL_VENDOR_CALL(c, get_version, &runtime));
+    snprintf(properties->compiler, sizeof properties->compiler, "hipRTC %s, HIP %d", version,
+             runtime);
+    return EINLOOM_OK;
+}
+
+static int enter(const el_vendor_context *c, int *previous, size_t *function) {
+    *function = offsetof(el_device_api, hip.get_current_device);
+    int status = c->api.hip.get_current_device(previous);
+    if (status != 0 || *previous == c->device)
+        return status;
+    *function = offsetof(el_device_api, hip.set_current_device);
+    return c->api.hip.set_current_device(c->device);
+}
+
+static void leave(const el_vendor_context *c, int previous) {
+    if (previous != c->device)
+        c->api.hip.set_current_device(previous);
+}
+
+static const el_vendor hip = {
+    .name = "ROCm",
+    .library = EL_VENDOR_LIBRARY(EINLOOM_LIBRARY_HIP_RUNTIME, hip_symbols, EL_HIP_OUT_OF_MEMORY),
+    .non_blocking_stream = EL_HIP_NON_BLOCKING,
+    .untimed_event = EL_HIP_UNTIMED,
+    .attributes = {EL_HIP_UNITS, EL_HIP_CACHE_BYTES, EL_HIP_CLOCK, EL_HIP_MEMORY_CLOCK,
+                   EL_HIP_BUS_BITS},
+    .acknowledge = acknowledge,
+    .finish_opening = finish_opening,
+    .enter = enter,
+    .leave = leave,
+};
+
+/* Comes before the other functions are bound, since an older library lacks some. */
+static einloom_status refuse_old_rocm(void) {
+    static const el_symbol symbol[] = {EL_DEVICE_SYMBOL(get_version, hipRuntimeGetVersion)};
+    el_device_api api;
+    int version;
+    EL_TRY(el_library_bind(EINLOOM_LIBRARY_HIP_RUNTIME, symbol, 1, &api));
+    if (api.get_version(&version) == 0 && version / VERSION_PER_MAJOR < OLDEST_ROCM)
+        return EL_FAIL(EINLOOM_ERROR_UNAVAILABLE,
+                       "hip_runtime is from ROCm %d, and ROCm %d or later is required",
+                       version / VERSION_PER_MAJOR, OLDEST_ROCM);
+    return EINLOOM_OK;
+}
+
+static einloom_status open_device(int index, void **context, el_gpu_properties *properties) {
+    EL_TRY(refuse_old_rocm());
+    return el_vendor_open(&hip, index, context, properties);
+}
+
+static einloom_status compile(void *context, const char *architecture, const char *source,
+                              el_binary *binary) {
+    (void)context;
+    char target[160];
+    snprintf(target, sizeof target, "--offload-arch=%s", architecture);
+    const char *options[] = {target,
+                             "-O3",
+                             "-std=c++17",
+                             "-fno-gpu-flush-denormals-to-zero",
+                             "-fhip-fp32-correctly-rounded-divide-sqrt",
+                             "-Rpass-analysis=kernel-resource-usage"};
+    return el_vendor_compile(&hiprtc, source, options, sizeof options / sizeof *options, binary);
+}
+
+const el_driver el_hip_driver = EL_VENDOR_DRIVER(open_device, compile);

@@ -1,0 +1,37 @@
+/* A matrix product in rocBLAS's terms. */
+#include "gpu/drivers/blas_vendor.h"
+#include "gpu/drivers/rocblas_api.h"
+
+static const el_symbol symbols[] = {EL_ROCBLAS_FUNCTIONS(EL_BLAS_SYMBOL)};
+
+static const int operations[] = {[EL_AS_IT_IS] = EL_ROCBLAS_AS_IT_IS,
+                                 [EL_TRANSPOSED] = EL_ROCBLAS_TRANSPOSED,
+                                 [EL_ADJOINT] = EL_ROCBLAS_ADJOINT};
+static const int types[EL_DTYPE_END] = {
+    [EINLOOM_F32] = EL_ROCBLAS_F32, [EINLOOM_F64] = EL_ROCBLAS_F64,
+    [EINLOOM_C64] = EL_ROCBLAS_C64, [EINLOOM_C128] = EL_ROCBLAS_C128,
+    [EINLOOM_F16] = EL_ROCBLAS_F16, [EINLOOM_BF16] = EL_ROCBLAS_BF16};
+
+/* rocBLAS reads C and writes D, which here are the same. */
+static int gemm(const el_blas_api *api, void *handle, const el_gemm *g, const el_gemm_data *data) {
+    int input = types[g->input_type], output = types[g->output_type];
+    int status = api->gemm.rocblas(
+        handle, operations[g->a.transposition], operations[g->b.transposition], g->m, g->n, g->k,
+        data->alpha, data->a, input, g->a.leading, g->a.batch_stride, data->b, input, g->b.leading,
+        g->b.batch_stride, data->beta, data->c, output, g->c.leading, g->c.batch_stride, data->c,
+        output, g->c.leading, g->c.batch_stride, g->batch_count,
+        types[el_dtype_compute(g->input_type)], EL_ROCBLAS_DEFAULT_ALGORITHM, 0,
+        EL_ROCBLAS_NO_FLAGS);
+    return status == EL_ROCBLAS_SLOWER ? 0 : status;
+}
+
+const el_blas_vendor el_rocblas = {
+    .library = EL_VENDOR_LIBRARY(EINLOOM_LIBRARY_ROCBLAS, symbols, EL_ROCBLAS_OUT_OF_MEMORY),
+    .host_mode = EL_ROCBLAS_HOST_MODE,
+    .device_mode = EL_ROCBLAS_DEVICE_MODE,
+    .no_atomics = EL_ROCBLAS_NO_ATOMICS,
+    .exact_math = EL_ROCBLAS_DEFAULT_MATH,
+    .tf32_math = EL_ROCBLAS_TF32_MATH,
+    .shares_scratch = true,
+    .gemm = gemm,
+};

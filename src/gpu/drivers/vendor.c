@@ -1,0 +1,254 @@
+/* Devices, memory, streams, events and kernels on CUDA and HIP. */
+#include "gpu/drivers/vendor.h"
+
+#include "base/alloc.h"
+#include "base/error.h"
+
+#include <inttypes.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+/* HIP doesn't promise to copy a module's image, so ours lasts as long as the module. */
+typedef struct el_module_image {
+    struct el_module_image *next;
+    alignas(max_align_t) char bytes[];
+} el_module_image;
+
+static einloom_status choose_device(el_vendor_context *c, int index) {
+    const char *name = c->vendor->name;
+    int count;
+    if (EL_VENDOR_CALL(c, start, 0) != EINLOOM_OK ||
+        EL_VENDOR_CALL(c, count_devices, &count) != EINLOOM_OK) {
+        char failure[256];
+        snprintf(failure, sizeof failure, "%s", einloom_last_error());
+        return EL_FAIL(EINLOOM_ERROR_UNAVAILABLE, "there is no usable %s device: %s", name,
+                       failure);
+    }
+    if (index >= count)
+        return EL_FAIL(EINLOOM_ERROR_UNAVAILABLE, "there is no %s device %d: this machine has %d",
+                       name, index, count);
+    return EL_VENDOR_CALL(c, get_device, &c->device, index);
+}
+
+static einloom_status describe(const el_vendor_context *c, el_gpu_properties *properties) {
+    const el_vendor *vendor = c->vendor;
+    int device = c->device, cache_bytes, kilohertz, memory_kilohertz, bus_bits;
+    size_t memory_bytes;
+    EL_TRY(EL_VENDOR_CALL(c, get_name, properties->name, sizeof properties->name - 1, device));
+    EL_TRY(EL_VENDOR_CALL(c, get_memory, &memory_bytes, device));
+    EL_TRY(EL_VENDOR_CALL(c, get_attribute, &properties->units, vendor->attributes.units, device));
+    EL_TRY(EL_VENDOR_CALL(c, get_attribute, &cache_bytes, vendor->attributes.cache_bytes, device));
+    EL_TRY(EL_VENDOR_CALL(c, get_attribute, &kilohertz, vendor->attributes.clock, device));
+    EL_TRY(EL_VENDOR_CALL(c, get_attribute, &memory_kilohertz, vendor->attributes.memory_clock,
+                          device));
+    EL_TRY(EL_VENDOR_CALL(c, get_attribute, &bus_bits, vendor->attributes.bus_bits, device));
+    properties->memory_bytes = (int64_t)memory_bytes;
+    properties->cache_bytes = cache_bytes;
+    properties->clock_hertz = 1e3 * kilohertz;
+    /* Memory transfers twice in a cycle. */
+    properties->bytes_per_second = 2e3 * memory_kilohertz * bus_bits / 8;
+    return EINLOOM_OK;
+}
+
+static einloom_status open_device(el_vendor_context *c, int index, el_gpu_properties *properties) {
+    EL_TRY(el_vendor_bind(&c->vendor->library, &c->api));
+    EL_TRY(choose_device(c, index));
+    EL_TRY(describe(c, properties));
+    return c->vendor->finish_opening(c, properties);
+}
+
+einloom_status el_vendor_open(const el_vendor *vendor, int index, void **context,
+                              el_gpu_properties *properties) {
+    el_vendor_context *c = el_alloc_zeroed(1, sizeof *c);
+    if (!c)
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
+    c->vendor = vendor;
+    *properties = (el_gpu_properties){0};
+    einloom_status status = open_device(c, index, properties);
+    if (status == EINLOOM_OK)
+        *context = c;
+    else
+        el_free(c);
+    return status;
+}
+
+einloom_status el_vendor_enter(void *context, int *previous) {
+    const el_vendor_context *c = context;
+    size_t function;
+    int status = c->vendor->enter(c, previous, &function);
+    return el_vendor_check(c, function, status);
+}
+
+void el_vendor_leave(void *context, int previous) {
+    const el_vendor_context *c = context;
+    c->vendor->leave(c, previous);
+}
+
+static einloom_status leave_with(void *context, int previous, einloom_status status) {
+    el_vendor_leave(context, previous);
+    return status;
+}
+
+/* Tries even if the device can't be entered, and keeps the message of any failure that led here. */
+static void release(const el_vendor_context *c, int (*destroy)(void *), void *resource) {
+    if (!resource)
+        return;
+    int previous;
+    size_t function;
+    bool has_entered = c->vendor->enter(c, &previous, &function) == 0;
+    destroy(resource);
+    if (has_entered)
+        c->vendor->leave(c, previous);
+}
+
+einloom_status el_vendor_allocate(void *context, int64_t bytes, void **address) {
+    const el_vendor_context *c = context;
+    int previous;
+    EL_TRY(el_vendor_enter(context, &previous));
+    /* For no bytes, CUDA fails and HIP gives NULL. */
+    einloom_status status = EL_VENDOR_CALL(c, allocate, address, bytes > 0 ? (size_t)bytes : 1);
+    if (status == EINLOOM_ERROR_OUT_OF_MEMORY) {
+        char failure[256];
+        snprintf(failure, sizeof failure, "%s", einloom_last_error());
+        status =
+            EL_FAIL_MEMORY(bytes, "out of device memory for %" PRId64 " bytes: %s", bytes, failure);
+    }
+    return leave_with(context, previous, status);
+}
+
+void el_vendor_free(void *context, void *address) {
+    const el_vendor_context *c = context;
+    release(c, c->api.free, address);
+}
+
+einloom_status el_vendor_copy(void *context, void *stream, void *to, const void *from,
+                              int64_t bytes, el_copy_direction direction) {
+    const el_vendor_context *c = context;
+    if (bytes == 0)
+        return EINLOOM_OK;
+    int previous;
+    EL_TRY(el_vendor_enter(context, &previous));
+    einloom_status status = direction == EL_COPY_TO_DEVICE
+                                ? EL_VENDOR_CALL(c, copy_to_device, to, from, (size_t)bytes, stream)
+                                : EL_VENDOR_CALL(c, copy_to_host, to, from, (size_t)bytes, stream);
+    return leave_with(context, previous, status);
+}
+
+einloom_status el_vendor_create_stream(void *context, void **stream) {
+    const el_vendor_context *c = context;
+    int previous;
+    EL_TRY(el_vendor_enter(context, &previous));
+    return leave_with(context, previous,
+                      EL_VENDOR_CALL(c, create_stream, stream, c->vendor->non_blocking_stream));
+}
+
+void el_vendor_destroy_stream(void *context, void *stream) {
+    const el_vendor_context *c = context;
+    release(c, c->api.destroy_stream, stream);
+}
+
+einloom_status el_vendor_finish_stream(void *context, void *stream) {
+    const el_vendor_context *c = context;
+    int previous;
+    EL_TRY(el_vendor_enter(context, &previous));
+    return leave_with(context, previous, EL_VENDOR_CALL(c, finish_stream, stream));
+}
+
+einloom_status el_vendor_finish_device(void *context) {
+    const el_vendor_context *c = context;
+    int previous;
+    EL_TRY(el_vendor_enter(context, &previous));
+    return leave_with(
+        context, previous,
+        el_vendor_check(c, offsetof(el_device_api, finish_device), c->api.finish_device()));
+}
+
+static einloom_status record_new_event(const el_vendor_context *c, void *stream, bool timed,
+                                       void **event) {
+    void *made;
+    EL_TRY(EL_VENDOR_CALL(c, create_event, &made, timed ? 0 : c->vendor->untimed_event));
+    einloom_status status = EL_VENDOR_CALL(c, record_event, made, stream);
+    if (status == EINLOOM_OK)
+        *event = made;
+    else
+        c->api.destroy_event(made);
+    return status;
+}
+
+einloom_status el_vendor_record_event(void *context, void *stream, bool timed, void **event) {
+    int previous;
+    EL_TRY(el_vendor_enter(context, &previous));
+    return leave_with(context, previous, record_new_event(context, stream, timed, event));
+}
+
+einloom_status el_vendor_wait_for_event(void *context, void *stream, void *event) {
+    const el_vendor_context *c = context;
+    int previous;
+    EL_TRY(el_vendor_enter(context, &previous));
+    return leave_with(context, previous, EL_VENDOR_CALL(c, wait_for_event, stream, event, 0));
+}
+
+static einloom_status measure(const el_vendor_context *c, void *start, void *end, double *seconds) {
+    float milliseconds;
+    EL_TRY(EL_VENDOR_CALL(c, finish_event, end));
+    EL_TRY(EL_VENDOR_CALL(c, milliseconds_between, &milliseconds, start, end));
+    *seconds = 1e-3 * milliseconds;
+    return EINLOOM_OK;
+}
+
+einloom_status el_vendor_seconds_between(void *context, void *start, void *end, double *seconds) {
+    int previous;
+    EL_TRY(el_vendor_enter(context, &previous));
+    return leave_with(context, previous, measure(context, start, end, seconds));
+}
+
+void el_vendor_destroy_event(void *context, void *event) {
+    const el_vendor_context *c = context;
+    release(c, c->api.destroy_event, event);
+}
+
+static einloom_status load_image(void *context, const void *image, const char *name,
+                                 void **kernel) {
+    const el_vendor_context *c = context;
+    int previous;
+    EL_TRY(el_vendor_enter(context, &previous));
+    void *module;
+    einloom_status status = EL_VENDOR_CALL(c, load_module, &module, image);
+    if (status == EINLOOM_OK) {
+        status = EL_VENDOR_CALL(c, get_kernel, kernel, module, name);
+        if (status != EINLOOM_OK)
+            c->api.unload_module(module);
+    }
+    return leave_with(context, previous, status);
+}
+
+einloom_status el_vendor_load(void *context, const void *bytes, size_t size, const char *name,
+                              void **kernel) {
+    el_vendor_context *c = context;
+    /* CUDA reads what isn't a binary as text, up to a null. */
+    el_module_image *image = el_alloc_zeroed(1, sizeof *image + size + 1);
+    if (!image)
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
+    memcpy(image->bytes, bytes, size);
+    einloom_status status = load_image(c, image->bytes, name, kernel);
+    if (status == EINLOOM_OK)
+        image->next = atomic_exchange(&c->images, image);
+    else
+        el_free(image);
+    return status;
+}
+
+einloom_status el_vendor_launch(void *context, void *stream, const el_launch *launch) {
+    const el_vendor_context *c = context;
+    void *arguments[EL_KERNEL_POINTERS + 1];
+    for (int i = 0; i < EL_KERNEL_POINTERS; i++)
+        arguments[i] = (void *)&launch->pointers[i];
+    arguments[EL_KERNEL_POINTERS] = (void *)launch->parameters;
+    int previous;
+    EL_TRY(el_vendor_enter(context, &previous));
+    return leave_with(context, previous,
+                      EL_VENDOR_CALL(c, launch, launch->kernel, launch->blocks, 1, 1,
+                                     launch->threads, 1, 1, 0, stream, arguments, NULL));
+}
