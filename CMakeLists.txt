@@ -15,7 +15,7 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -Wno-missing-field-initializers)
 
 if(EINLOOM_SANITIZE)
   # Instrumented kernels take far longer to compile at higher levels.
@@ -50,6 +50,7 @@ if(EINLOOM_HAS_STRINGOP_STRATEGY)
 endif()
 set(einloom_objects $<TARGET_OBJECTS:einloom_core>)
 
+include(cmake/gpu_kernels.cmake)
 # Appends to einloom_objects.
 include(cmake/kernels.cmake)
 

@@ -4,6 +4,7 @@
 
 #include <einloom/blas.h>
 #include <einloom/cache.h>
+#include <einloom/device.h>
 #include <einloom/einsum.h>
 #include <einloom/layout.h>
 #include <einloom/plan.h>

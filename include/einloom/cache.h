@@ -16,7 +16,7 @@ typedef struct einloom_cache_stats {
     int64_t plan_limit;
     int64_t hits;
     int64_t misses;
-    int64_t pool_bytes; /* idle memory kept for reuse */
+    int64_t pool_bytes; /* the host's idle memory, kept for reuse */
     int64_t pool_limit;
     int64_t tuned_choices;
 } einloom_cache_stats;
@@ -30,7 +30,7 @@ static inline void einloom_cache_info(einloom_cache_stats *stats) {
 /* Sets the caps, in bytes. 0 keeps nothing; a negative value leaves that cap as it is. */
 EINLOOM_API void einloom_cache_set_limits(int64_t plan_bytes, int64_t pool_bytes);
 
-/* Empties the plan cache and the pool. Tuned choices stay. */
+/* Empties the plan cache and the pools, those of GPUs too. Tuned choices stay. */
 EINLOOM_API void einloom_release_memory(void);
 
 /* Writes the tuned choices, replacing the file atomically. */

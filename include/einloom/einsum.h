@@ -43,6 +43,12 @@ typedef enum einloom_order {
     EINLOOM_ORDER_KEEP = 2
 } einloom_order;
 
+typedef enum einloom_precision {
+    EINLOOM_PRECISION_FULL = 0,
+    /* A GPU's BLAS may round the factors of f32 and c64 products to 10 bits. */
+    EINLOOM_PRECISION_TF32 = 1
+} einloom_precision;
+
 /* Integer labels, or operand positions. */
 typedef struct einloom_list {
     int64_t count;
@@ -85,6 +91,7 @@ typedef struct einloom_options {
     /* Keeps every intermediate near 1. The result is then a mantissa, and each run needs an
      * exponent to write to and a beta of 0. */
     bool rescale;
+    einloom_precision precision;
 } einloom_options;
 
 /* From `start` to below `stop`, by `step`, where 0 stands for 1. */
@@ -92,7 +99,8 @@ typedef struct einloom_range {
     int64_t start, stop, step;
 } einloom_range;
 
-/* What may change from one run to the next. All zero means the defaults. */
+/* What may change from one run to the next. All zero means the defaults. On a GPU the workspace is
+ * in the device's memory, and so are alpha and beta in the device pointer mode. */
 typedef struct einloom_run_options {
     const void *alpha;      /* a scalar of the result's type; NULL: 1 */
     const void *beta;       /* likewise; NULL: 0. With beta 0, C is never read */

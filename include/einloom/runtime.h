@@ -49,10 +49,11 @@ EINLOOM_API einloom_runtime *einloom_runtime_retain(einloom_runtime *runtime);
 EINLOOM_API void einloom_runtime_release(einloom_runtime *runtime);
 
 EINLOOM_API einloom_runtime_kind einloom_runtime_get_kind(const einloom_runtime *runtime);
-/* "cpu", "cuda" or "rocm". */
+/* "cpu", "cuda", "rocm" or "opencl". */
 EINLOOM_API const char *einloom_runtime_name(const einloom_runtime *runtime);
 EINLOOM_API int einloom_runtime_threads(const einloom_runtime *runtime);
-/* The kernels in use: "avx512", "avx2", "neon" or "portable" on a CPU. */
+/* The kernels in use: "avx512", "avx2", "neon" or "portable" on a CPU; a GPU's architecture,
+ * such as "sm_90"; or an OpenCL driver's version. */
 EINLOOM_API const char *einloom_runtime_isa(const einloom_runtime *runtime);
 
 /* Gives a new reference to the runtime that calls on this thread use by default. */

@@ -3,6 +3,7 @@
 #define EINLOOM_TENSOR_H
 
 #include <einloom/status.h>
+#include <stdbool.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -35,6 +36,12 @@ EINLOOM_API int64_t einloom_dtype_size(einloom_dtype dtype);
 EINLOOM_API einloom_status einloom_tensor_view(void *data, einloom_dtype dtype, int rank,
                                                const int64_t *shape, const int64_t *strides,
                                                einloom_tensor **tensor);
+
+/* Hands a view's memory over: `release`, which may be NULL, is called with `context` when nothing
+ * refers to the memory any more, on any thread. For a view that is still the caller's alone. */
+EINLOOM_API einloom_status einloom_tensor_adopt(einloom_tensor *view, void (*release)(void *context),
+                                                void *context, bool is_read_only);
+EINLOOM_API bool einloom_tensor_is_read_only(const einloom_tensor *tensor);
 
 /* Allocates uninitialised, C-ordered storage, freed with the last reference to it. */
 EINLOOM_API einloom_status einloom_tensor_create(einloom_dtype dtype, int rank,

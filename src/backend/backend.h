@@ -2,8 +2,10 @@
 #ifndef EL_BACKEND_BACKEND_H
 #define EL_BACKEND_BACKEND_H
 
+#include "backend/scales.h"
 #include "cost/rates.h"
 #include "expr/problem.h"
+#include "tensor/queue.h"
 
 #include <stdalign.h>
 #include <stddef.h>
@@ -23,10 +25,14 @@ typedef struct {
     const el_problem *problem;
     int variant;             /* below the solver's variant_count */
     int64_t workspace_limit; /* in bytes; INT64_MAX for none */
+    int algo;                /* that the caller asked for */
 } el_request;
 
+#define EL_ALGO_BIT(algo) (1U << -(algo))
+
 /* A solver's bid. The first state_bytes of `state` are all that a run needs: plain data, which may
- * be copied to any place aligned like max_align_t and is valid while the back end lives. */
+ * be copied to any place aligned like max_align_t and is valid while the back end lives; a GPU's, on any
+ * back end with the same `hardware` and device. */
 typedef struct {
     double seconds;
     int64_t workspace_bytes;
@@ -44,6 +50,13 @@ typedef struct {
     /* What the candidate's packed_bytes hold, aligned likewise; NULL: pack as the run goes. */
     void *packed;
     bool only_packs; /* fill `packed` from the constant input, and touch no other tensor */
+    el_queue *queue; /* the back end's */
+    /* Scalars in a GPU's memory. Any may be NULL. */
+    struct {
+        const void *alpha, *beta; /* stand in for those above */
+        einloom_dtype dtype;      /* theirs */
+        const double *weight;     /* multiplies alpha; in a scaling, beta */
+    } on_device;
 } el_run;
 
 struct el_solver {
@@ -57,6 +70,9 @@ struct el_solver {
     einloom_status (*run)(const void *state, const el_run *run);
     /* Names the kernel and blocking in one line, as snprintf would. */
     void (*describe)(const void *state, char *text, size_t capacity);
+    /* Does in advance what a first run would have to, such as compiling. May be NULL. */
+    einloom_status (*prepare)(void *state);
+    unsigned barred_algos; /* it doesn't bid under those whose EL_ALGO_BIT is set */
 };
 
 /* For every Problem, some solver bids with no workspace at all. */
@@ -68,6 +84,11 @@ struct el_backend {
     const el_solver *small_solver;
     /* TTGT's matrix product. Bids for any contraction, given enough workspace. */
     const el_solver *gemm_solver;
+    el_queue *queue; /* NULL on the CPU */
+    /* With a queue: applies el_scales_after on the device. `extremes` may be NULL, or has the news'
+     * largest part and, EL_WORKSPACE_ALIGNMENT bytes on, its smallest. */
+    einloom_status (*keep_scales)(el_queue *queue, el_scales *scales, el_scale_news news,
+                                  const char *extremes);
     int threads;
     int64_t memory_bytes; /* in all, whether in use or not */
     int64_t cache_bytes;  /* of the last level */

@@ -8,6 +8,7 @@ bool el_bid_from(const el_solver *solver, const el_request *request, el_bid *bid
     bid->variant = request->variant;
     bid->candidate.packed_bytes = 0;
     return solver->kind == request->problem->operation.kind &&
+           !(solver->barred_algos & EL_ALGO_BIT(request->algo)) &&
            solver->propose(request, &bid->candidate);
 }
 

@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 static _Thread_local char message[1024];
 static _Thread_local int64_t bytes_needed;
@@ -22,6 +23,16 @@ void el_set_message(const char *format, ...) {
     va_end(arguments);
     if (length >= (int)sizeof message)
         drop_last_character();
+}
+
+void el_prefix_message(const char *format, ...) {
+    char prefix[256], cause[sizeof message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(prefix, sizeof prefix, format, arguments);
+    va_end(arguments);
+    memcpy(cause, message, sizeof cause);
+    el_set_message("%s: %s", prefix, cause);
 }
 
 void el_set_bytes_needed(int64_t bytes) {

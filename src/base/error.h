@@ -5,6 +5,8 @@
 #include <einloom/status.h>
 
 __attribute__((cold, format(printf, 1, 2))) void el_set_message(const char *format, ...);
+/* Puts text and a colon before the message that is there. */
+__attribute__((cold, format(printf, 1, 2))) void el_prefix_message(const char *format, ...);
 __attribute__((cold)) void el_set_bytes_needed(int64_t bytes);
 
 /* Records a printf-style message and gives `status`. Macros, so that compilers and analysers see

@@ -1,5 +1,5 @@
 /* The locks on process-wide state. They are listed together so that fork can take them all, and a
- * child never inherits a half-made change. A thread holds at most one at a time. */
+ * child never inherits a half-made change. A thread that holds several took them in this order. */
 #ifndef EL_BASE_LOCKS_H
 #define EL_BASE_LOCKS_H
 
@@ -7,6 +7,7 @@ typedef enum {
     EL_LOCK_DEFAULT_RUNTIME,
     EL_LOCK_PLAN_CACHE,
     EL_LOCK_TUNING,
+    EL_LOCK_POOL_LIST,
     EL_LOCK_POOL,
     EL_LOCK_LAYOUTS,
     EL_LOCK_COUNT

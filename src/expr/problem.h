@@ -54,6 +54,7 @@ typedef struct {
     unsigned cold;
     /* Bit `slot`: that input is the same in every run, so it may be packed in advance. */
     unsigned constant;
+    bool allows_tf32;
 } el_operation;
 
 /* Solvers see only canonical problems: no loop of extent 0 or 1, neighbours fused where every

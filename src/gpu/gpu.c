@@ -3,8 +3,6 @@
 
 #include "base/alloc.h"
 #include "base/error.h"
-#include "gpu/blas.h"
-#include "gpu/model.h"
 #include "gpu/solvers/solvers.h"
 
 #include <stdio.h>

@@ -36,6 +36,8 @@ static einloom_status order(el_queue *queue, void *earlier, void *later) {
     const el_gpu_device *device = device_of(queue);
     if (earlier == later)
         return EINLOOM_OK;
+    if (device->kind == EINLOOM_RUNTIME_OPENCL && !(earlier && later))
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "OpenCL has no default stream");
     void *event;
     EL_TRY(device->driver->record_event(device->context, earlier, false, &event));
     einloom_status status = device->driver->wait_for_event(device->context, later, event);

@@ -182,7 +182,7 @@ einloom_status einloom_layout_best(einloom_layout_context *context, int64_t tens
                                    einloom_layout *layout) {
     EL_TRY(check_target(context, tensor_id, EINLOOM_ANY_TENSOR));
     EL_TRY(el_operation_check(operation));
-    if ((unsigned)device > EINLOOM_RUNTIME_ROCM)
+    if ((unsigned)device > EINLOOM_RUNTIME_OPENCL)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "%d is not a kind of runtime", (int)device);
     if (!layout)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the pointer to receive the layout is NULL");

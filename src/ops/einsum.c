@@ -28,11 +28,11 @@ einloom_status einloom_plan_create_sized(const char *subscripts, int operand_cou
     el_call call = {subscripts, operand_count, operands, (einloom_tensor *)result, .options = &own};
     EL_TRY(el_call_accept(&call));
     own.order = EINLOOM_ORDER_C;
-    if (own.constants.count == 0)
+    if (own.constants.count == 0 && !el_runtime_queue(call.runtime))
         return el_cached_plan(&call, plan);
     einloom_plan *unbound;
     EL_TRY(el_cached_plan(&call, &unbound));
-    einloom_status status = el_plan_bind(unbound, operands, own.progress, plan);
+    einloom_status status = el_plan_bind(unbound, call.runtime, operands, own.progress, plan);
     einloom_plan_release(unbound);
     return status;
 }
@@ -81,7 +81,7 @@ einloom_status einloom_plan_run_sized(const einloom_plan *plan, int operand_coun
                        operand_count);
     einloom_run_options own;
     EL_TRY(el_options_read(&own, sizeof own, run, run_size));
-    el_call call = {NULL, operand_count, operands, *result, .run = &own};
+    el_call call = {NULL, operand_count, operands, *result, .run = &own, .runtime = plan->runtime};
     if (operand_count > 0)
         EL_TRY(el_call_check_operands(&call));
     for (int i = 0; i < plan->expression.operand_count; i++) {
@@ -111,7 +111,7 @@ einloom_status einloom_plan_with_constant(const einloom_plan *plan, int position
     for (int i = 0; i < plan->expression.operand_count; i++)
         values[i] = i == position ? value : einloom_plan_constant(plan, i);
     einloom_status status =
-        el_plan_bind(plan, values, progress ? *progress : (einloom_progress){0}, result);
+        el_plan_bind(plan, plan->runtime, values, progress ? *progress : (einloom_progress){0}, result);
     el_free(values);
     return status;
 }

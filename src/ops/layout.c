@@ -1,12 +1,11 @@
 /* The layout operations that move tensors: a conversion, and planning a sequence by timing them. */
-#include "base/clock.h"
 #include "base/integers.h"
 #include "base/options.h"
 #include "base/scratch.h"
 #include "layout/context.h"
 #include "layout/orders.h"
 #include "layout/sequence.h"
-#include "runtime/runtime.h"
+#include "plan/run.h"
 
 #include <einloom/primitives.h>
 #include <inttypes.h>
@@ -62,27 +61,38 @@ static einloom_status shrink_for_timing(planner *self) {
     return EINLOOM_OK;
 }
 
+typedef struct {
+    const planner *owner;
+    int from, to;
+    einloom_tensor *source, *target;
+} trial;
+
+static einloom_status run_trial(void *context) {
+    trial *self = context;
+    const planner *owner = self->owner;
+    return convert(self->source, &owner->layouts[self->from], &owner->layouts[self->to],
+                   owner->sequence.runtime, &self->target);
+}
+
 /* The first run is not timed, since it plans and touches the pages. */
 static einloom_status time_conversion(const planner *self, int from, int to, double *seconds) {
     const einloom_sequence *sequence = &self->sequence;
+    const el_backend *backend = sequence->runtime->backend;
     int64_t shape[EINLOOM_MAX_RANK];
     for (int i = 0; i < sequence->rank; i++)
         shape[i] = self->timed_shape[self->layouts[from].axes[i]];
-    einloom_tensor *source, *target = NULL;
-    EL_TRY(einloom_tensor_create(sequence->dtype, sequence->rank, shape, &source));
-    if (source->layout.elements > 0)
-        memset(source->data, 0, (size_t)source->layout.high);
-    einloom_status status = EINLOOM_OK;
+    trial timed = {self, from, .to = to};
+    EL_TRY(el_tensor_create(backend->queue, (el_layout){sequence->dtype, sequence->rank, .shape = shape},
+                            &timed.source));
+    einloom_status status = el_clear(backend, timed.source->data, timed.source->layout.high);
     *seconds = INFINITY;
     for (int run = 0; run <= TIMED_RUNS && status == EINLOOM_OK; run++) {
-        double start = el_seconds_now();
-        status =
-            convert(source, &self->layouts[from], &self->layouts[to], sequence->runtime, &target);
-        *seconds =
-            run > 0 ? el_least(*seconds, self->scale * (el_seconds_now() - start)) : *seconds;
+        double taken = INFINITY;
+        status = el_time_on(backend->queue, run_trial, &timed, &taken);
+        *seconds = run > 0 ? el_least(*seconds, self->scale * taken) : *seconds;
     }
-    einloom_tensor_release(source);
-    einloom_tensor_release(target);
+    einloom_tensor_release(timed.source);
+    einloom_tensor_release(timed.target);
     return status;
 }
 

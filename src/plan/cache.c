@@ -147,5 +147,5 @@ void einloom_release_memory(void) {
     el_lock(EL_LOCK_PLAN_CACHE);
     shrink_to(0);
     el_unlock(EL_LOCK_PLAN_CACHE);
-    el_pool_empty();
+    el_pool_empty_all();
 }

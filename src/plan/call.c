@@ -68,6 +68,8 @@ einloom_status el_options_check(const einloom_options *options) {
     if ((unsigned)options->optimize > EINLOOM_OPTIMIZE_OPTIMAL)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "%d is not a way to optimize",
                        (int)options->optimize);
+    if ((unsigned)options->precision > EINLOOM_PRECISION_TF32)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "%d is not a precision", (int)options->precision);
     if (options->memory_limit < 0)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "memory_limit is negative");
     if (!(options->patient_seconds >= 0))
@@ -198,6 +200,7 @@ void el_call_finish_problem(const el_call *call, el_problem *problem) {
     el_problem_canonicalize(problem);
     el_operation *operation = &problem->operation;
     int last = problem->loop_count - 1;
+    operation->allows_tf32 = call->options->precision == EINLOOM_PRECISION_TF32;
     if (operation->input_count == 0) {
         operation->kind = EL_PROBLEM_SCALE;
     } else if (call->terms) {

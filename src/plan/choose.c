@@ -24,8 +24,8 @@ typedef struct {
 
 bool el_route_from_choice(const el_task *task, el_choice choice, el_route *route) {
     el_route_lay_out(route, task->problem, choice.method);
-    return el_route_bid_copies(route, task->backend, task->workspace_limit) &&
-           el_route_bid_main(route, task->backend, task->workspace_limit, choice.bidder);
+    return el_route_bid_copies(route, task) &&
+           el_route_bid_main(route, task, choice.bidder);
 }
 
 /* Tries the route that is laid out, unless its copies and `floor_seconds` already lose. */
@@ -33,9 +33,9 @@ static void try_route(search *self, double floor_seconds) {
     const el_task *task = self->task;
     el_route *route = self->route;
     self->holds_best =
-        el_route_bid_copies(route, task->backend, task->workspace_limit) &&
+        el_route_bid_copies(route, task) &&
         route->seconds + floor_seconds < self->best_seconds &&
-        el_route_bid_main(route, task->backend, task->workspace_limit, EL_ANY_BIDDER) &&
+        el_route_bid_main(route, task, EL_ANY_BIDDER) &&
         route->seconds < self->best_seconds;
     if (self->holds_best) {
         self->best = el_choice_of(route);
@@ -77,7 +77,7 @@ static void try_transposing(search *self) {
         !lay_out(self, EL_METHOD_TTGT))
         return;
     const el_problem *matrices = &self->route->stages[self->route->main_stage].problem;
-    el_request request = {self->task->backend, matrices, 0, INT64_MAX};
+    el_request request = {self->task->backend, matrices, 0, INT64_MAX, self->task->algo};
     el_bid ideal;
     if (!el_bid_lowest(NULL, &request, &ideal) ||
         ideal.candidate.seconds >= ROOM_FOR_COPIES * self->best_seconds)
@@ -120,7 +120,7 @@ static einloom_status refuse(const el_problem *problem) {
 }
 
 einloom_status el_predict_route(const el_task *task, double *seconds) {
-    el_request request = {task->backend, task->problem, 0, task->workspace_limit};
+    el_request request = {task->backend, task->problem, 0, task->workspace_limit, task->algo};
     el_bid bid;
     bool small = el_problem_iterations(task->problem) <= EL_SMALL_ITERATIONS;
     if (!(small && el_bid_quickly(task->backend, task->problem, &bid)) &&

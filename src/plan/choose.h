@@ -4,14 +4,6 @@
 
 #include "plan/route.h"
 
-typedef struct {
-    const el_backend *backend;
-    const el_problem *problem;
-    int algo;
-    int64_t workspace_limit; /* INT64_MAX for none */
-    double patient_seconds;
-} el_task;
-
 /* All that is needed to make a route again. */
 typedef struct {
     el_method method;

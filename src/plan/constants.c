@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "plan/execute.h"
 
+#include <einloom/device.h>
 #include <string.h>
 
 /* Sliced labels go outermost, so that each slice is dense. */
@@ -57,18 +58,21 @@ static einloom_status copy_in(const einloom_plan *plan, const einloom_tensor *to
     source.strides = strides;
     el_problem problem;
     el_problem_over_shape(&problem, &target, &source);
-    return el_run_at_once(plan->runtime->backend, &problem,
-                          (el_run){.data = {to->data, from->data}, .alpha = EL_ONE});
+    const el_backend *backend = plan->runtime->backend;
+    EL_TRY(el_queue_order(from->queue, backend->queue));
+    EL_TRY(el_run_at_once(backend, &problem,
+                          (el_run){.data = {to->data, from->data}, .alpha = EL_ONE}));
+    return el_queue_order(backend->queue, from->queue);
 }
 
 static einloom_status contract_constants(einloom_plan *plan, einloom_progress progress) {
     el_block block = {0};
     if (plan->constants.workspace_bytes > 0)
-        EL_TRY(el_pool_take_workspace(plan->constants.workspace_bytes, &block));
+        EL_TRY(el_pool_take_workspace(el_pool_of(el_runtime_queue(plan->runtime)), plan->constants.workspace_bytes, &block));
     char none;
-    el_execution execution = {plan, .workspace = block.data ? block.data : &none,
+    el_execution execution = {plan, plan->runtime->backend, .workspace = block.data ? block.data : &none,
                               .factors = &(el_factors){.alpha = EL_ONE}, .progress = progress};
-    einloom_status status = el_execute_phase(&execution, EL_PHASE_CONSTANT);
+    einloom_status status = el_execute(&execution, NULL);
     plan->constants.exponent = execution.scales.slice;
     el_pool_give(block);
     return status;
@@ -77,20 +81,21 @@ static einloom_status contract_constants(einloom_plan *plan, einloom_progress pr
 static einloom_status copy_constants(einloom_plan *plan, einloom_tensor *const *values) {
     /* With room for the one element that stands for a constant that is never read. */
     int64_t bytes = plan->constants.bytes + EL_WORKSPACE_ALIGNMENT;
-    EL_TRY(el_pool_take_storage(bytes, &plan->constants.block));
+    EL_TRY(el_pool_take_storage(el_pool_of(el_runtime_queue(plan->runtime)), bytes, &plan->constants.block));
     char *data = plan->constants.block.data;
     plan->constants.views = el_alloc_zeroed(plan->constants.count, sizeof *plan->constants.views);
     if (!plan->constants.views)
         return EINLOOM_ERROR_OUT_OF_MEMORY;
-    memset(data + plan->constants.bytes, 0, EL_WORKSPACE_ALIGNMENT);
+    EL_TRY(el_clear(plan->runtime->backend, data + plan->constants.bytes, EL_WORKSPACE_ALIGNMENT));
     for (int i = 0; i < plan->constants.count; i++) {
         const el_constant *constant = &plan->constants.list[i];
         const el_layout *layout = &constant->layout;
         const einloom_tensor *value = values[constant->position];
-        if (!value->data && value->layout.elements > 0)
+        if (el_tensor_lacks_data(value))
             return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "operand %d is constant, but has no values",
                            constant->position);
-        EL_TRY(einloom_tensor_view(data + el_max(0, constant->offset), layout->dtype, layout->rank,
+        EL_TRY(el_check_device(value, plan->runtime, constant->position));
+        EL_TRY(einloom_tensor_view_on(plan->runtime, data + el_max(0, constant->offset), layout->dtype, layout->rank,
                                    layout->shape, layout->strides, &plan->constants.views[i]));
         if (constant->offset >= 0)
             EL_TRY(copy_in(plan, plan->constants.views[i], value,
@@ -99,7 +104,7 @@ static einloom_status copy_constants(einloom_plan *plan, einloom_tensor *const *
     return EINLOOM_OK;
 }
 
-einloom_status el_plan_bind(const einloom_plan *plan, einloom_tensor *const *values,
+einloom_status el_plan_bind(const einloom_plan *plan, einloom_runtime *runtime, einloom_tensor *const *values,
                             einloom_progress progress, einloom_plan **bound) {
     einloom_plan *origin = plan->constants.origin ? plan->constants.origin : (einloom_plan *)plan;
     einloom_plan *made = el_alloc(1, sizeof *made);
@@ -110,8 +115,9 @@ einloom_status el_plan_bind(const einloom_plan *plan, einloom_tensor *const *val
     memcpy((char *)made + first, (const char *)origin + first, sizeof *made - first);
     atomic_init(&made->references, 1);
     made->constants.origin = einloom_plan_retain(origin);
-    einloom_status status = copy_constants(made, values);
-    if (status == EINLOOM_OK)
+    made->runtime = einloom_runtime_retain(runtime);
+    einloom_status status = made->constants.count > 0 ? copy_constants(made, values) : EINLOOM_OK;
+    if (status == EINLOOM_OK && made->constants.count > 0)
         status = contract_constants(made, progress);
     if (status == EINLOOM_OK)
         *bound = made;

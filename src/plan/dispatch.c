@@ -1,6 +1,7 @@
 /* Sends a call the cheapest way. A view needs no work. A very small call of one step goes from its
  * labels straight to a solver, on the stack, since a plan would cost more than the arithmetic and a
- * stream of ever new shapes would churn the cache. All else goes by a cached plan. */
+ * stream of ever new shapes would churn the cache. All else, and all on a GPU, goes by a cached
+ * plan. */
 #include "plan/run.h"
 
 #include "backend/bid.h"
@@ -24,7 +25,7 @@ static bool may_be_view(const el_call *call) {
 
 static bool may_be_small(const el_call *call) {
     int algo = call->options->algo;
-    if ((call->operand_count > 2 && !call->terms) || call->run->addend ||
+    if ((call->operand_count > 2 && !call->terms) || call->run->addend || el_runtime_queue(call->runtime) ||
         algo == EINLOOM_ALGO_TGETT || algo == EINLOOM_ALGO_TTGT)
         return false;
     for (int i = 0; i < call->operand_count; i++) {
@@ -125,7 +126,7 @@ static einloom_status run_if_small(shortcut *self) {
     if (target)
         el_tensor_mark_written(target);
     else
-        EL_TRY(el_tensor_allocate(&self->meaning.result, &target));
+        EL_TRY(el_tensor_allocate(NULL, &self->meaning.result, &target));
     el_run run = {
         {target->data}, self->factors.alpha, self->factors.beta, .scale = self->factors.scale};
     for (int i = 0; i < call->operand_count; i++)

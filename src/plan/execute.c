@@ -18,7 +18,9 @@ static inline char *base_of(const el_execution *self, const el_place *place) {
         return self->results[place->at];
     if (place->space == EL_IN_CONSTANTS)
         return (char *)self->plan->constants.block.data + place->at;
-    return place->space == EL_IN_ONE ? (char *)&one : NULL;
+    if (place->space == EL_NOWHERE)
+        return NULL;
+    return (char *)(self->backend->queue ? self->backend->queue->one : &one);
 }
 
 static inline void *locate(const el_execution *self, const el_place *place) {
@@ -28,29 +30,54 @@ static inline void *locate(const el_execution *self, const el_place *place) {
     return data;
 }
 
-static el_scalar weighted(const el_execution *self, el_scalar alpha) {
-    alpha.real *= self->scales.weight;
-    alpha.imag *= self->scales.weight;
-    return alpha;
+/* `step` is the one that the news is for, or NULL. */
+static einloom_status announce(el_execution *self, el_scale_event event, const el_step *step) {
+    if (!self->plan->rescales)
+        return EINLOOM_OK;
+    einloom_dtype real = step ? el_dtype_real(step->compute) : EINLOOM_F64;
+    el_scale_news news = {event, real == EINLOOM_F32, .start = self->plan->constants.exponent};
+    const char *extremes =
+        step && event == EL_TENSOR_MEASURED ? locate(self, &step->places[EL_A]) : NULL;
+    if (self->device_scales)
+        return self->backend->keep_scales(self->backend->queue, self->device_scales, news, extremes);
+    if (extremes) {
+        news.largest = el_scalar_read(extremes, real).real;
+        news.smallest = el_scalar_read(extremes + EL_WORKSPACE_ALIGNMENT, real).real;
+    }
+    self->scales = el_scales_after(self->scales, news);
+    return EINLOOM_OK;
 }
 
-/* False if the step has nothing to do. */
-static inline bool set_factors(el_execution *self, const el_step *step, el_run *run) {
-    el_store store = step->store;
-    if (store == EL_STORE_PLAIN || store == EL_STORE_SCALED) {
-        run->alpha = store == EL_STORE_PLAIN ? EL_ONE : self->factors->alpha;
-        run->beta = store == EL_STORE_PLAIN ? EL_ZERO : self->factors->beta;
-        return true;
-    }
-    run->alpha = weighted(self, store == EL_STORE_ADDED ? self->factors->alpha : EL_ONE);
+static einloom_status run_rescaling(el_execution *self, const el_step *step, el_run *run) {
+    EL_TRY(announce(self, step->store == EL_STORE_ALIGNED ? EL_SLICE_ENDS : EL_TENSOR_MEASURED, step));
     run->beta = EL_ONE;
-    if (store == EL_STORE_ADDED || store == EL_STORE_SUMMED)
-        return true;
-    einloom_dtype real = el_dtype_real(step->compute);
-    run->beta.real = store == EL_STORE_ALIGNED
-                         ? el_scales_align(&self->scales, real)
-                         : el_scales_normalize(&self->scales, run->data[EL_A], real);
-    return run->beta.real != 1;
+    if (self->device_scales)
+        run->on_device.weight = &self->device_scales->factor;
+    else if (self->scales.factor != 1)
+        run->beta.real = self->scales.factor;
+    else
+        return EINLOOM_OK;
+    return step->solver->run(step->state, run);
+}
+
+static inline einloom_status run_step(el_execution *self, const el_step *step, el_run *run) {
+    el_store store = step->store;
+    const el_factors *factors = self->factors;
+    bool has_alpha = store == EL_STORE_SCALED || store == EL_STORE_ADDED;
+    run->alpha = has_alpha ? factors->alpha : EL_ONE;
+    run->beta = store == EL_STORE_SCALED ? factors->beta : EL_ZERO;
+    run->on_device.alpha = has_alpha ? factors->device_alpha : NULL;
+    run->on_device.beta = store == EL_STORE_SCALED ? factors->device_beta : NULL;
+    run->on_device.weight = NULL;
+    if (store == EL_STORE_NORMALIZED || store == EL_STORE_ALIGNED)
+        return run_rescaling(self, step, run);
+    if (store == EL_STORE_ADDED || store == EL_STORE_SUMMED) {
+        run->beta = EL_ONE;
+        run->alpha.real *= self->scales.weight;
+        run->alpha.imag *= self->scales.weight;
+        run->on_device.weight = self->device_scales ? &self->device_scales->weight : NULL;
+    }
+    return step->solver->run(step->state, run);
 }
 
 static double step_seconds(const el_step *step) {
@@ -78,9 +105,11 @@ static einloom_status report(el_execution *self, el_phase phase) {
     return EL_FAIL(EINLOOM_ERROR_CANCELLED, "the run was cancelled");
 }
 
-einloom_status el_execute_phase(el_execution *self, el_phase phase) {
+static einloom_status execute_phase(el_execution *self, el_phase phase) {
     el_run run;
     run.scale = self->factors->scale;
+    run.queue = self->backend->queue;
+    run.on_device.dtype = self->plan->results[0].dtype;
     for (const el_step *step = self->plan->steps[phase]; step; step = step->next) {
         if (self->progress.report &&
             self->seconds_done > self->seconds_reported + SECONDS_BETWEEN_REPORTS)
@@ -92,40 +121,54 @@ einloom_status el_execute_phase(el_execution *self, el_phase phase) {
         run.packed =
             step->packed < 0 ? NULL : (char *)self->plan->constants.block.data + step->packed;
         run.only_packs = step->only_packs;
-        if (set_factors(self, step, &run))
-            EL_TRY(step->solver->run(step->state, &run));
+        EL_TRY(run_step(self, step, &run));
     }
     return EINLOOM_OK;
 }
 
-static einloom_status execute_slices(el_execution *self, einloom_range slices) {
+/* `index` has room for the slice loops. */
+static einloom_status execute_slices(el_execution *self, einloom_range slices, int64_t *index) {
     const einloom_plan *plan = self->plan;
-    int64_t step = el_max(1, slices.step), index[EL_MAX_SLICED] = {0};
+    int64_t step = el_max(1, slices.step);
     self->slice_count = (slices.stop - slices.start - 1) / step + 1;
-    self->slice_index = index;
-    einloom_status status = el_execute_phase(self, EL_PHASE_ONCE);
-    el_exponent common = self->scales.slice;
-    for (int64_t k = 0; k < self->slice_count && status == EINLOOM_OK; k++) {
+    EL_TRY(execute_phase(self, EL_PHASE_ONCE));
+    EL_TRY(announce(self, EL_SLICES_BEGIN, NULL));
+    for (int64_t k = 0; k < self->slice_count; k++) {
         int64_t rest = slices.start + k * step;
         for (int i = plan->slicing.loop_count - 1; i >= 0; i--) {
             index[i] = rest % plan->slicing.extents[i];
             rest /= plan->slicing.extents[i];
         }
-        self->scales.slice = common;
-        status = el_execute_phase(self, EL_PHASE_EACH);
+        EL_TRY(announce(self, EL_SLICE_BEGINS, NULL));
+        EL_TRY(execute_phase(self, EL_PHASE_EACH));
     }
+    EL_TRY(announce(self, EL_SLICES_END, NULL));
+    return execute_phase(self, EL_PHASE_LAST);
+}
+
+static einloom_status execute(el_execution *self, const einloom_range *slices) {
+    self->scales.weight = 1;
+    self->slice_count = 1;
+    EL_TRY(announce(self, EL_RUN_BEGINS, NULL));
+    if (!slices || !self->plan->steps[EL_PHASE_ONCE])
+        return execute_phase(self, slices ? EL_PHASE_EACH : EL_PHASE_CONSTANT);
+    int64_t index[EL_MAX_SLICED] = {0};
+    self->slice_index = index;
+    einloom_status status = execute_slices(self, *slices, index);
     self->slice_index = NULL;
-    EL_TRY(status);
-    /* A sum in the workspace is itself normalised. */
-    self->scales.slice = self->scales.sum;
-    status = el_execute_phase(self, EL_PHASE_LAST);
-    self->scales.sum = self->scales.slice;
     return status;
 }
 
-einloom_status el_execute(el_execution *self, einloom_range slices) {
-    self->scales = (el_scales){self->plan->constants.exponent, {.is_zero = true}, 1};
-    self->slice_count = 1;
-    return self->plan->steps[EL_PHASE_ONCE] ? execute_slices(self, slices)
-                                            : el_execute_phase(self, EL_PHASE_EACH);
+einloom_status el_execute(el_execution *self, const einloom_range *slices) {
+    el_queue *queue = self->backend->queue;
+    if (!queue || !self->plan->rescales)
+        return execute(self, slices);
+    el_block block;
+    EL_TRY(el_pool_take_storage(&queue->pool, sizeof self->scales, &block));
+    self->device_scales = block.data;
+    einloom_status status = execute(self, slices);
+    if (status == EINLOOM_OK)
+        status = queue->operations->download(queue, &self->scales, block.data, sizeof self->scales);
+    el_pool_give(block);
+    return status;
 }

@@ -6,10 +6,10 @@
 #include "base/error.h"
 #include "base/integers.h"
 #include "base/pool.h"
+#include "plan/run.h"
 #include "plan/tuning.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
     MAX_OFFERS = 128,
@@ -43,6 +43,7 @@ typedef struct {
     int offer_count, entrant_count;
     char *tensors[EL_SLOTS];
     char *workspace;
+    double deadline;
 } contest;
 
 static bool same_choice(el_choice a, el_choice b) {
@@ -62,14 +63,13 @@ static void add_offer(contest *self) {
 
 static void collect_offers(contest *self, el_method method) {
     const el_backend *backend = self->task->backend;
-    int64_t limit = self->task->workspace_limit;
     if (!el_route_lay_out(self->route, self->task->problem, method) ||
-        !el_route_bid_copies(self->route, backend, limit))
+        !el_route_bid_copies(self->route, self->task))
         return;
     for (int i = 0; i < backend->solver_count; i++) {
         el_bidder bidder = {backend->solvers[i], 0};
         for (; bidder.variant < bidder.solver->variant_count; bidder.variant++) {
-            if (el_route_bid_main(self->route, backend, limit, bidder))
+            if (el_route_bid_main(self->route, self->task, bidder))
                 add_offer(self);
         }
     }
@@ -138,19 +138,21 @@ static einloom_status make_scratch(contest *self, el_block *block) {
     int64_t origins[EL_SLOTS], bytes = place_tensors(problem, origins), workspace_bytes = 0;
     for (int i = 0; i < self->entrant_count; i++)
         workspace_bytes = el_max(workspace_bytes, self->offers[i].workspace_bytes);
-    EL_TRY(el_pool_take_workspace(bytes + workspace_bytes, block));
-    memset(block->data, 0, (size_t)(bytes + workspace_bytes));
+    const el_backend *backend = self->task->backend;
+    int64_t whole = el_align(bytes + workspace_bytes, EL_WORKSPACE_ALIGNMENT);
+    EL_TRY(el_pool_take_workspace(el_pool_of(backend->queue), whole, block));
     for (int slot = 0; slot <= problem->operation.input_count; slot++)
         self->tensors[slot] = (char *)block->data + origins[slot];
     self->workspace = (char *)block->data + bytes;
-    return EINLOOM_OK;
+    return el_clear(backend, block->data, whole);
 }
 
-static einloom_status time_entrant(contest *self, offer *entrant) {
+static einloom_status run_route(void *context) {
+    const contest *self = context;
     const el_route *route = self->route;
-    el_route_from_choice(self->task, entrant->choice, self->route);
-    el_run run = {.alpha = EL_ONE, .workspace = self->workspace + route->copy_bytes};
-    double start = el_seconds_now();
+    el_run run = {.alpha = EL_ONE,
+                  .workspace = self->workspace + route->copy_bytes,
+                  .queue = self->task->backend->queue};
     for (int i = 0; i < route->stage_count; i++) {
         const el_stage *stage = &route->stages[i];
         for (int slot = 0; slot < EL_SLOTS; slot++) {
@@ -161,7 +163,21 @@ static einloom_status time_entrant(contest *self, offer *entrant) {
         }
         EL_TRY(stage->bid.solver->run(stage->bid.candidate.state, &run));
     }
-    entrant->measured = fmin(entrant->measured, el_seconds_now() - start);
+    return EINLOOM_OK;
+}
+
+static einloom_status time_entrant(contest *self, offer *entrant) {
+    el_route_from_choice(self->task, entrant->choice, self->route);
+    double start = el_seconds_now(), seconds;
+    for (int i = 0; i < self->route->stage_count; i++) {
+        el_bid *bid = &self->route->stages[i].bid;
+        if (bid->solver->prepare)
+            EL_TRY(bid->solver->prepare(bid->candidate.state));
+    }
+    /* Compiling is done once for all steps, so it isn't charged to this one. */
+    self->deadline += el_seconds_now() - start;
+    EL_TRY(el_time_on(self->task->backend->queue, run_route, self, &seconds));
+    entrant->measured = fmin(entrant->measured, seconds);
     return EINLOOM_OK;
 }
 
@@ -175,12 +191,12 @@ static const offer *leader(const contest *self) {
 }
 
 /* Rounds interleave the entrants, so that a slow spell of the machine hits them all. */
-static einloom_status race(contest *self, double deadline) {
+static einloom_status race(contest *self) {
     for (int round = 0; round < ROUNDS; round++) {
         for (int i = 0; i < self->entrant_count; i++) {
             offer *entrant = &self->offers[i];
             double expected = isinf(entrant->measured) ? entrant->predicted : entrant->measured;
-            if (el_seconds_now() + expected < deadline &&
+            if (el_seconds_now() + expected < self->deadline &&
                 (round < 2 || entrant->measured < HOPELESS * leader(self)->measured))
                 EL_TRY(time_entrant(self, entrant));
         }
@@ -190,8 +206,7 @@ static einloom_status race(contest *self, double deadline) {
 
 einloom_status el_time_routes(const el_task *task, el_route *route) {
     double budget = task->patient_seconds > 0 ? task->patient_seconds : DEFAULT_BUDGET_SECONDS;
-    double deadline = el_seconds_now() + budget;
-    contest self = {.task = task, .route = route};
+    contest self = {.task = task, .route = route, .deadline = el_seconds_now() + budget};
     add_offer(&self);
     bool contracts = task->problem->operation.kind == EL_PROBLEM_CONTRACT;
     for (el_method method = 0; method < (contracts ? EL_METHOD_COUNT : 1); method++)
@@ -202,9 +217,10 @@ einloom_status el_time_routes(const el_task *task, el_route *route) {
     bool decided = self.entrant_count == 1;
     if (!decided && self.offers[0].predicted + self.offers[1].predicted < budget &&
         !is_mostly_gaps(task->problem)) {
-        el_block block;
-        EL_TRY(make_scratch(&self, &block));
-        einloom_status status = race(&self, deadline);
+        el_block block = {0};
+        einloom_status status = make_scratch(&self, &block);
+        if (status == EINLOOM_OK)
+            status = race(&self);
         el_pool_give(block);
         EL_TRY(status);
         decided = !isinf(self.offers[0].measured) && !isinf(self.offers[1].measured);

@@ -43,6 +43,16 @@ static einloom_status assign_roles(el_builder *builder) {
     return EINLOOM_OK;
 }
 
+static einloom_status prepare_steps(einloom_plan *plan) {
+    for (el_phase phase = 0; phase < EL_PHASES; phase++) {
+        for (el_step *step = plan->steps[phase]; step; step = step->next) {
+            if (step->solver->prepare)
+                EL_TRY(step->solver->prepare(step->state));
+        }
+    }
+    return EINLOOM_OK;
+}
+
 static einloom_status fill_plan(el_builder *builder) {
     EL_TRY(el_call_resolve(builder->call, &builder->plan->arena, &builder->meaning));
     EL_TRY(keep_layouts(builder));
@@ -50,10 +60,10 @@ static einloom_status fill_plan(el_builder *builder) {
     EL_TRY(el_fit(builder));
     einloom_plan *plan = builder->plan;
     const el_step *first = plan->steps[EL_PHASE_EACH];
-    plan->is_one_step = first && !first->next && !plan->steps[EL_PHASE_ONCE] &&
+    plan->is_one_step = plan->runtime && first && !first->next && !plan->steps[EL_PHASE_ONCE] &&
                         plan->workspace_bytes == 0 && plan->constants.count == 0 &&
                         plan->expression.operand_count == 2 && first->report.input_count == 2;
-    return EINLOOM_OK;
+    return prepare_steps(plan);
 }
 
 einloom_status el_plan_build(const el_call *call, einloom_plan **plan) {
@@ -61,7 +71,7 @@ einloom_status el_plan_build(const el_call *call, einloom_plan **plan) {
     if (!made)
         return EINLOOM_ERROR_OUT_OF_MEMORY;
     atomic_init(&made->references, 1);
-    made->runtime = einloom_runtime_retain(call->runtime);
+    made->runtime = el_runtime_queue(call->runtime) ? NULL : einloom_runtime_retain(call->runtime);
     made->memory_limit = call->options->memory_limit;
     made->rescales = call->options->rescale;
     max_align_t buffer[128];
@@ -88,10 +98,10 @@ void einloom_plan_release(einloom_plan *plan) {
     if (plan->constants.origin) {
         el_plan_unbind(plan);
     } else {
-        einloom_runtime_release(plan->runtime);
         el_arena_free(&plan->arena);
         el_arena_free(&plan->step_arena);
     }
+    einloom_runtime_release(plan->runtime);
     el_free(plan);
 }
 

@@ -34,7 +34,7 @@ typedef enum {
     EL_STORE_SCALED, /* the run's */
     EL_STORE_ADDED,  /* the run's alpha, and 1 */
     EL_STORE_SUMMED, /* 1 and 1 */
-    /* These scale their output by a power of two; see rescale.h. */
+    /* These scale their output by a power of two; see backend/scales.h. */
     EL_STORE_NORMALIZED,
     EL_STORE_ALIGNED
 } el_store;
@@ -88,14 +88,9 @@ typedef struct {
     int64_t offset;   /* -1 if no step reads it */
 } el_constant;
 
-/* A number's power of two, kept apart from it. */
-typedef struct {
-    int64_t power;
-    bool is_zero;
-} el_exponent;
-
 struct einloom_plan {
     el_references references;
+    /* NULL in a GPU's cached plan, or the cache would keep streams and pools alive. */
     einloom_runtime *runtime;
     /* These hold all that the plan points to. The second starts again with each attempt. */
     el_arena arena, step_arena;
@@ -137,8 +132,9 @@ struct einloom_plan {
 /* For a call that has been accepted. */
 einloom_status el_plan_build(const el_call *call, einloom_plan **plan);
 
-/* Makes a plan that can run from one that has constants. `values` is by operand. */
-einloom_status el_plan_bind(const einloom_plan *plan, einloom_tensor *const *values,
+/* Makes a plan that can run from one that lacks its constants or its runtime. `values` is by
+ * operand. */
+einloom_status el_plan_bind(const einloom_plan *plan, einloom_runtime *runtime, einloom_tensor *const *values,
                             einloom_progress progress, einloom_plan **bound);
 
 /* Frees what binding added. */

@@ -226,11 +226,10 @@ bool el_route_lay_out(el_route *route, const el_problem *problem, el_method meth
     return reordered || method == EL_METHOD_DIRECT;
 }
 
-static el_request request_for(const el_route *route, int stage, const el_backend *backend,
-                              int64_t workspace_limit) {
-    if (workspace_limit != INT64_MAX)
-        workspace_limit -= route->copy_bytes;
-    return (el_request){backend, &route->stages[stage].problem, 0, workspace_limit};
+static el_request request_for(const el_route *route, int stage, const el_task *task) {
+    int64_t limit = task->workspace_limit;
+    return (el_request){task->backend, &route->stages[stage].problem, 0,
+                        limit == INT64_MAX ? limit : limit - route->copy_bytes, task->algo};
 }
 
 static void add_up(el_route *route, bool with_main) {
@@ -245,11 +244,11 @@ static void add_up(el_route *route, bool with_main) {
     route->workspace_bytes = route->copy_bytes + scratch;
 }
 
-bool el_route_bid_copies(el_route *route, const el_backend *backend, int64_t workspace_limit) {
-    if (route->copy_bytes > workspace_limit)
+bool el_route_bid_copies(el_route *route, const el_task *task) {
+    if (route->copy_bytes > task->workspace_limit)
         return false;
     for (int i = 0; i < route->stage_count; i++) {
-        el_request request = request_for(route, i, backend, workspace_limit);
+        el_request request = request_for(route, i, task);
         if (i != route->main_stage && !el_bid_lowest(NULL, &request, &route->stages[i].bid))
             return false;
     }
@@ -257,14 +256,14 @@ bool el_route_bid_copies(el_route *route, const el_backend *backend, int64_t wor
     return true;
 }
 
-bool el_route_bid_main(el_route *route, const el_backend *backend, int64_t workspace_limit,
-                       el_bidder bidder) {
+bool el_route_bid_main(el_route *route, const el_task *task, el_bidder bidder) {
+    const el_backend *backend = task->backend;
     if (route->method == EL_METHOD_TTGT) {
         if (bidder.solver && bidder.solver != backend->gemm_solver)
             return false;
         bidder.solver = backend->gemm_solver;
     }
-    el_request request = request_for(route, route->main_stage, backend, workspace_limit);
+    el_request request = request_for(route, route->main_stage, task);
     request.variant = bidder.variant;
     el_bid *bid = &route->stages[route->main_stage].bid;
     if (!(bidder.variant < 0 ? el_bid_lowest : el_bid_from)(bidder.solver, &request, bid))

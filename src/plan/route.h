@@ -51,6 +51,15 @@ typedef struct {
  * can't beat the direct one. Only contractions have other routes than that. */
 bool el_route_lay_out(el_route *route, const el_problem *problem, el_method method);
 
+/* What a route is wanted for. */
+typedef struct {
+    const el_backend *backend;
+    const el_problem *problem;
+    int algo;
+    int64_t workspace_limit; /* INT64_MAX for none */
+    double patient_seconds;
+} el_task;
+
 /* Who may bid for the main stage: NULL for all that the method allows, and -1 for any variant. */
 typedef struct {
     const el_solver *solver;
@@ -59,10 +68,9 @@ typedef struct {
 
 #define EL_ANY_BIDDER ((el_bidder){NULL, -1})
 
-/* Call these in this order. Each is false if no bid keeps the route within `workspace_limit`. The
+/* Call these in this order. Each is false if no bid keeps the route within the task's limit. The
  * second may be called again, to replace its bid. */
-bool el_route_bid_copies(el_route *route, const el_backend *backend, int64_t workspace_limit);
-bool el_route_bid_main(el_route *route, const el_backend *backend, int64_t workspace_limit,
-                       el_bidder bidder);
+bool el_route_bid_copies(el_route *route, const el_task *task);
+bool el_route_bid_main(el_route *route, const el_task *task, el_bidder bidder);
 
 #endif

@@ -7,6 +7,7 @@
 #include "plan/execute.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 /* A network of tiny tensors runs in less time than a visit to the pool takes. */
 enum {
@@ -20,24 +21,54 @@ __attribute__((noinline)) einloom_status el_run_at_once(const el_backend *backen
     el_bid bid;
     if (!el_bid_lowest(NULL, &request, &bid))
         return EL_FAIL(EINLOOM_ERROR_UNAVAILABLE, "no solver of this runtime copies a tensor");
+    run.queue = backend->queue;
     return bid.solver->run(bid.candidate.state, &run);
 }
 
-/* Between tensors of one shape and type that don't overlap; or, from NULL, only scales by beta. */
+/* Between tensors of one shape and type that don't overlap; or, from NULL, only scales by beta. With
+ * no `factors`, beta is 0. */
 __attribute__((noinline)) static einloom_status move(const el_backend *backend,
                                                      const einloom_tensor *to,
-                                                     const einloom_tensor *from, el_scalar beta) {
+                                                     const einloom_tensor *from, const el_factors *factors) {
     if (to->layout.elements == 0)
         return EINLOOM_OK;
     el_problem problem;
     el_problem_over_shape(&problem, &to->layout, from ? &from->layout : NULL);
-    return el_run_at_once(
-        backend, &problem,
-        (el_run){.data = {to->data, from ? from->data : NULL}, .alpha = EL_ONE, .beta = beta});
+    el_run run = {.data = {to->data, from ? from->data : NULL}, .alpha = EL_ONE};
+    if (factors) {
+        run.beta = factors->beta;
+        run.on_device.beta = factors->device_beta;
+        run.on_device.dtype = to->layout.dtype;
+    }
+    return el_run_at_once(backend, &problem, run);
 }
 
-static inline bool lacks_data(const einloom_tensor *tensor) {
-    return tensor && !tensor->data && tensor->layout.elements > 0;
+einloom_status el_clear(const el_backend *backend, void *data, int64_t bytes) {
+    int64_t count = bytes / 8, stride = 1;
+    el_problem problem;
+    el_problem_over_shape(&problem, &(el_layout){EINLOOM_F64, 1, &count, .strides = &stride}, NULL);
+    return count > 0 ? el_run_at_once(backend, &problem, (el_run){.data = {data}}) : EINLOOM_OK;
+}
+
+einloom_status el_check_device(const einloom_tensor *tensor, const einloom_runtime *runtime,
+                               int operand) {
+    if (!tensor || el_queues_share_memory(tensor->queue, runtime->backend->queue))
+        return EINLOOM_OK;
+    el_set_message("on %s, but the runtime works on %s",
+                   el_device_format(el_device_of(tensor->queue)).text,
+                   el_device_format(runtime->device).text);
+    if (operand >= 0)
+        el_prefix_message("operand %d is on the wrong device", operand);
+    else
+        el_prefix_message("the %s is on the wrong device", operand == -1 ? "result" : "addend");
+    return EINLOOM_ERROR_ARGUMENT;
+}
+
+static inline el_scalar read_factor(const void *given, el_scalar implied, einloom_dtype dtype,
+                                    bool is_on_device) {
+    if (!given)
+        return implied;
+    return is_on_device ? (el_scalar){.real = NAN} : el_scalar_read(given, dtype);
 }
 
 static einloom_status check_addend(const einloom_tensor *addend, const el_layout *result) {
@@ -49,26 +80,38 @@ static einloom_status check_addend(const einloom_tensor *addend, const el_layout
         return EL_FAIL(EINLOOM_ERROR_SHAPE, "the addend has shape %s, but the result has %s",
                        el_tuple_format(layout->rank, layout->shape).text,
                        el_tuple_format(result->rank, result->shape).text);
-    return lacks_data(addend) ? EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the addend's data is NULL")
+    return el_tensor_lacks_data(addend) ? EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the addend's data is NULL")
                               : EINLOOM_OK;
 }
 
 einloom_status el_call_prepare(const el_call *call, const el_layout *result, el_factors *factors) {
     const einloom_run_options *run = call->run;
+    const el_queue *queue = call->runtime->backend->queue;
     for (int i = 0; i < call->operand_count; i++) {
-        if (lacks_data(call->operands[i]))
+        if (el_tensor_lacks_data(call->operands[i]))
             return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the data of operand %d is NULL", i);
+        if (call->operands[i]->queue != queue)
+            EL_TRY(el_check_device(call->operands[i], call->runtime, i));
     }
-    if (lacks_data(call->result))
+    if (el_tensor_lacks_data(call->result))
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the result's data is NULL");
-    factors->alpha = run->alpha ? el_scalar_read(run->alpha, result->dtype) : EL_ONE;
-    factors->beta = run->beta ? el_scalar_read(run->beta, result->dtype) : EL_ZERO;
+    if (call->result && call->result->owner->is_read_only)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the result is read-only");
+    if (call->result && call->result->queue != queue)
+        EL_TRY(el_check_device(call->result, call->runtime, -1));
+    bool on_device = queue && queue->scalars_on_device;
+    factors->alpha = read_factor(run->alpha, EL_ONE, result->dtype, on_device);
+    factors->beta = read_factor(run->beta, EL_ZERO, result->dtype, on_device);
+    factors->device_alpha = on_device ? run->alpha : NULL;
+    factors->device_beta = on_device ? run->beta : NULL;
     for (int i = 0; call->terms && i < call->operand_count; i++) {
         const void *scale = call->terms[i].scale;
         factors->scale[EL_A + i] = scale ? el_scalar_read(scale, result->dtype) : EL_ONE;
     }
-    if (run->addend)
+    if (run->addend) {
+        EL_TRY(el_check_device(run->addend, call->runtime, -2));
         return check_addend(run->addend, result);
+    }
     if (!call->result && run->beta && !el_scalar_is(factors->beta, 0))
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
                        "beta isn't 0, but there is no result or addend for it to scale");
@@ -113,12 +156,12 @@ static einloom_status make_target(const einloom_plan *plan, const el_call *call,
                               "the workspace takes %" PRId64
                               " bytes; that is over the memory limit",
                               needed);
-    return el_tensor_allocate(layout, target);
+    return el_tensor_allocate(el_runtime_queue(call->runtime), layout, target);
 }
 
 static einloom_status compute(const einloom_plan *plan, const el_call *call,
                               const el_factors *factors, char *workspace, einloom_tensor **result) {
-    const el_backend *backend = plan->runtime->backend;
+    const el_backend *backend = call->runtime->backend;
     const einloom_tensor *addend = find_addend(call, factors);
     einloom_range slices = {0, plan->slicing.count, 1};
     if (call->run->slices)
@@ -128,22 +171,22 @@ static einloom_status compute(const einloom_plan *plan, const el_call *call,
         EL_TRY(make_target(plan, call, &target));
     einloom_status status = EINLOOM_OK;
     if (addend && addend != target)
-        status = move(backend, target, addend, EL_ZERO);
-    el_execution execution = {plan,          call->operands,
+        status = move(backend, target, addend, NULL);
+    el_execution execution = {plan, backend, call->operands,
                               &target->data, el_align_pointer(workspace, EL_WORKSPACE_ALIGNMENT),
                               factors,       .progress = call->run->progress};
     if (status == EINLOOM_OK)
-        status = slices.start < slices.stop ? el_execute(&execution, slices)
-                                            : move(backend, target, NULL, factors->beta);
+        status = slices.start < slices.stop ? el_execute(&execution, &slices)
+                                            : move(backend, target, NULL, factors);
     if (status == EINLOOM_OK && call->run->exponent)
-        *call->run->exponent = execution.scales.sum.is_zero ? 0 : execution.scales.sum.power;
+        *call->run->exponent = execution.scales.slice.is_zero ? 0 : execution.scales.slice.power;
     if (status == EINLOOM_OK && !call->result) {
         *result = target;
         return EINLOOM_OK;
     }
     if (target != call->result) {
         if (status == EINLOOM_OK)
-            status = move(backend, call->result, target, EL_ZERO);
+            status = move(backend, call->result, target, NULL);
         einloom_tensor_release(target);
     }
     if (call->result)
@@ -181,6 +224,45 @@ static inline einloom_status run_one_step(const el_step *step, const el_call *ca
     return step->solver->run(step->state, &run);
 }
 
+static einloom_status run_in_workspace(const einloom_plan *plan, const el_call *call,
+                                       const el_factors *factors, einloom_tensor **result) {
+    const einloom_run_options *run = call->run;
+    el_queue *queue = el_runtime_queue(call->runtime);
+    if (run->workspace) {
+        if (run->workspace_bytes < plan->workspace_bytes)
+            return EL_FAIL_MEMORY(plan->workspace_bytes,
+                                  "the workspace has %" PRId64 " bytes, but %" PRId64 " are needed",
+                                  run->workspace_bytes, plan->workspace_bytes);
+        return compute(plan, call, factors, run->workspace, result);
+    }
+    if (plan->workspace_bytes <= (queue ? 0 : STACK_WORKSPACE_BYTES)) {
+        char workspace[STACK_WORKSPACE_BYTES];
+        return compute(plan, call, factors, workspace, result);
+    }
+    /* The pool's blocks need no room for alignment. */
+    el_block block;
+    EL_TRY(el_pool_take_workspace(el_pool_of(queue), plan->workspace_bytes - EL_WORKSPACE_ALIGNMENT,
+                                  &block));
+    einloom_status status = compute(plan, call, factors, block.data, result);
+    el_pool_give(block);
+    return status;
+}
+
+/* A tensor is up to date on its own runtime's stream, which may also reuse its memory. So that of a
+ * call on another runtime waits for it first, and is waited for afterwards. */
+static einloom_status order_streams(const el_call *call, bool is_after) {
+    el_queue *own = el_runtime_queue(call->runtime), *last = own;
+    for (int i = -2; i < call->operand_count; i++) {
+        const einloom_tensor *tensor =
+            i >= 0 ? call->operands[i] : i == -1 ? call->result : call->run->addend;
+        if (!tensor || tensor->queue == last)
+            continue;
+        last = tensor->queue;
+        EL_TRY(is_after ? el_queue_order(own, last) : el_queue_order(last, own));
+    }
+    return EINLOOM_OK;
+}
+
 einloom_status el_plan_run(const einloom_plan *plan, const el_call *call, einloom_tensor **result) {
     el_factors factors;
     EL_TRY(el_call_prepare(call, &plan->results[0], &factors));
@@ -189,21 +271,15 @@ einloom_status el_plan_run(const einloom_plan *plan, const el_call *call, einloo
         !el_call_result_overlaps(call, 0))
         return run_one_step(plan->steps[EL_PHASE_EACH], call, &factors);
     EL_TRY(check_run(plan, run, &factors));
-    if (run->workspace) {
-        if (run->workspace_bytes < plan->workspace_bytes)
-            return EL_FAIL_MEMORY(plan->workspace_bytes,
-                                  "the workspace has %" PRId64 " bytes, but %" PRId64 " are needed",
-                                  run->workspace_bytes, plan->workspace_bytes);
-        return compute(plan, call, &factors, run->workspace, result);
-    }
-    if (plan->workspace_bytes <= STACK_WORKSPACE_BYTES) {
-        char workspace[STACK_WORKSPACE_BYTES];
-        return compute(plan, call, &factors, workspace, result);
-    }
-    /* The pool's blocks need no room for alignment. */
-    el_block block;
-    EL_TRY(el_pool_take_workspace(plan->workspace_bytes - EL_WORKSPACE_ALIGNMENT, &block));
-    einloom_status status = compute(plan, call, &factors, block.data, result);
-    el_pool_give(block);
-    return status;
+    if (!el_runtime_queue(call->runtime))
+        return run_in_workspace(plan, call, &factors, result);
+    EL_TRY(order_streams(call, false));
+    einloom_tensor *made = call->result;
+    einloom_status status = run_in_workspace(plan, call, &factors, &made);
+    einloom_status ordered = order_streams(call, true);
+    if (status == EINLOOM_OK && ordered == EINLOOM_OK)
+        *result = made;
+    else if (!call->result)
+        einloom_tensor_release(made);
+    return status != EINLOOM_OK ? status : ordered;
 }

@@ -7,15 +7,24 @@
 /* Accepts a call and runs it: at once if it is very small, else by its cached or a new plan. */
 einloom_status el_call_run(el_call *call, einloom_tensor **result);
 
-/* The call's tensors must have the layouts that the plan was made for. */
+/* The call's tensors must have the layouts that the plan was made for, and it must have a runtime. */
 einloom_status el_plan_run(const einloom_plan *plan, const el_call *call, einloom_tensor **result);
 
 /* Runs a copy or a scaling that no plan has, with no workspace. */
 einloom_status el_run_at_once(const el_backend *backend, const el_problem *problem, el_run run);
 
+/* Of `bytes`, only whole multiples of 8. */
+einloom_status el_clear(const el_backend *backend, void *data, int64_t bytes);
+
+/* `operand` is -1 for the result and -2 for the addend. Accepts a NULL tensor. */
+einloom_status el_check_device(const einloom_tensor *tensor, const einloom_runtime *runtime,
+                               int operand);
+
 /* The scalars of a run. */
 typedef struct {
     el_scalar alpha, beta;
+    /* In the device pointer mode. The host can't read them, and has NaN in their place above. */
+    const void *device_alpha, *device_beta;
     el_scalar scale[EL_SLOTS];
 } el_factors;
 

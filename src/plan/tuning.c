@@ -58,6 +58,8 @@ static entry_fields describe(const el_task *task, task_text *storage) {
     for (int slot = 0; slot <= operation->input_count; slot++)
         el_text_add(&text, "%c%s%s", slot == 0 ? ':' : ',', el_dtype_name(operation->dtype[slot]),
                     operation->function[slot] == EINLOOM_OP_CONJUGATE ? "*" : "");
+    if (operation->allows_tf32)
+        el_text_add(&text, " tf32");
     for (int i = 0; i < task->problem->loop_count; i++) {
         const el_loop *loop = &task->problem->loops[i];
         el_text_add(&text, " %" PRId64, loop->extent);

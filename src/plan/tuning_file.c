@@ -1,57 +1,21 @@
 /* Reading and writing tuning files. docs/tuning.md gives the format. */
 #include "plan/tuning.h"
 
-#include "base/alloc.h"
 #include "base/error.h"
+#include "base/file.h"
 
 #include <einloom/cache.h>
-#include <errno.h>
-#include <limits.h>
-#include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+static const char WHAT[] = "the tuning file";
 static const char FORMAT_NAME[] = "einloom-tuning";
 
 enum {
     FORMAT_VERSION = 1
 };
 
-static einloom_status io_error(const char *action, const char *path) {
-    return EL_FAIL(EINLOOM_ERROR_IO, "can't %s the tuning file %s: %s", action, path,
-                   strerror(errno));
-}
-
-/* Closes the file. The content is on the disk before the file gets its name. */
-static bool write_document(FILE *file, const json_t *document) {
-    bool written = json_dumpf(document, file, JSON_INDENT(1)) == 0 && fputc('\n', file) != EOF &&
-                   fflush(file) == 0 && fsync(fileno(file)) == 0;
-    return fclose(file) == 0 && written;
-}
-
-static einloom_status replace_file(const char *path, const json_t *document) {
-    static atomic_uint saves;
-    /* A link stays a link, and its target is replaced. */
-    char resolved[PATH_MAX], temporary[PATH_MAX + 64];
-    const char *target = realpath(path, resolved) ? resolved : path;
-    struct stat old;
-    bool exists = stat(target, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode))
-        return EL_FAIL(EINLOOM_ERROR_IO, "can't write the tuning file %s: it is not a regular file",
-                       path);
-    snprintf(temporary, sizeof temporary, "%s.%ld.%u.tmp", target, (long)getpid(), saves++);
-    FILE *file = fopen(temporary, "wxe");
-    if (!file)
-        return io_error("write", path);
-    if (exists)
-        fchmod(fileno(file), old.st_mode & 0777);
-    if (write_document(file, document) && rename(temporary, target) == 0)
-        return EINLOOM_OK;
-    einloom_status status = io_error("write", path);
-    remove(temporary);
-    return status;
+static bool write_document(FILE *file, const void *document) {
+    return json_dumpf(document, file, JSON_INDENT(1)) == 0 && fputc('\n', file) != EOF;
 }
 
 einloom_status einloom_tuning_save(const char *path) {
@@ -61,7 +25,7 @@ einloom_status einloom_tuning_save(const char *path) {
                                  FORMAT_VERSION, "choices", el_tuning_export());
     if (!document)
         return el_tuning_out_of_memory();
-    einloom_status status = replace_file(path, document);
+    einloom_status status = el_file_replace(path, WHAT, write_document, document);
     json_decref(document);
     return status;
 }
@@ -90,12 +54,12 @@ einloom_status einloom_tuning_load(const char *path) {
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the path of the tuning file is NULL");
     FILE *file = fopen(path, "re");
     if (!file)
-        return io_error("read", path);
+        return el_file_error("read", WHAT, path);
     json_error_t error;
     json_t *document = json_loadf(file, JSON_REJECT_DUPLICATES, &error);
     einloom_status status;
     if (ferror(file))
-        status = io_error("read", path);
+        status = el_file_error("read", WHAT, path);
     else if (!document)
         status =
             EL_FAIL(EINLOOM_ERROR_FORMAT,

@@ -6,13 +6,9 @@
 #include "base/threads.h"
 #include "runtime/environment.h"
 
+#include <einloom/blas.h>
+#include <einloom/device.h>
 #include <xxhash.h>
-
-static const char *const KIND_NAMES[] = {
-    [EINLOOM_RUNTIME_CPU] = "cpu",
-    [EINLOOM_RUNTIME_CUDA] = "cuda",
-    [EINLOOM_RUNTIME_ROCM] = "rocm",
-};
 
 static uint64_t fingerprint(const el_backend *backend, uint64_t seed) {
     uint64_t hash = XXH64(backend->hardware, strlen(backend->hardware), seed);
@@ -21,7 +17,7 @@ static uint64_t fingerprint(const el_backend *backend, uint64_t seed) {
     return XXH64(backend->solvers, (size_t)backend->solver_count * sizeof(el_solver *), hash);
 }
 
-einloom_status el_runtime_create_cpu(const el_cpu_config *config, einloom_runtime **runtime) {
+static einloom_status create_bare(einloom_runtime **runtime) {
     einloom_runtime *made = el_alloc_zeroed(1, sizeof *made);
     if (!made)
         return EINLOOM_ERROR_OUT_OF_MEMORY;
@@ -30,9 +26,32 @@ einloom_status el_runtime_create_cpu(const el_cpu_config *config, einloom_runtim
         return EINLOOM_ERROR_OUT_OF_MEMORY;
     }
     atomic_init(&made->references, 1);
+    *runtime = made;
+    return EINLOOM_OK;
+}
+
+einloom_status el_runtime_create_cpu(const el_cpu_config *config, einloom_runtime **runtime) {
+    einloom_runtime *made;
+    EL_TRY(create_bare(&made));
     el_cpu_backend_init(&made->cpu, config);
     made->backend = &made->cpu.backend;
     made->fingerprint = fingerprint(made->backend, XXH64(&config->caches, sizeof(el_caches), 0));
+    *runtime = made;
+    return EINLOOM_OK;
+}
+
+einloom_status el_runtime_create_gpu(const el_gpu_config *config, einloom_runtime **runtime) {
+    einloom_runtime *made;
+    EL_TRY(create_bare(&made));
+    einloom_status status = el_gpu_create(config, made, &made->gpu);
+    if (status != EINLOOM_OK) {
+        einloom_runtime_release(made);
+        return status;
+    }
+    made->backend = &made->gpu->backend;
+    made->device = made->gpu->queue.device;
+    made->fingerprint =
+        fingerprint(made->backend, XXH64(&made->device, sizeof made->device, config->habit));
     *runtime = made;
     return EINLOOM_OK;
 }
@@ -42,6 +61,8 @@ static einloom_status create_cpu(const einloom_runtime_options *options,
     if (options->device != 0)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the cpu runtime has only device 0, not %d",
                        options->device);
+    if (options->stream || options->default_stream || options->blas)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the cpu runtime takes no stream or BLAS context");
     el_cpu_config config = {.threads = options->threads};
     if (config.threads == 0)
         EL_TRY(el_environment_threads(&config.threads));
@@ -56,17 +77,18 @@ einloom_status einloom_runtime_create_sized(einloom_runtime_kind kind,
     EL_TRY(el_options_read(&own, sizeof own, options, options_size));
     if (!runtime)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the pointer to receive the runtime is NULL");
-    if ((size_t)kind >= sizeof KIND_NAMES / sizeof *KIND_NAMES)
+    if ((unsigned)kind > EINLOOM_RUNTIME_OPENCL)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "%d is not a kind of runtime", (int)kind);
     if (own.threads < 0 || own.threads > EL_MAX_THREADS)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
                        "threads is %d; it must be from 1 to %d, or 0 for the default", own.threads,
                        EL_MAX_THREADS);
-    if (kind != EINLOOM_RUNTIME_CPU)
-        return EL_FAIL(EINLOOM_ERROR_UNAVAILABLE,
-                       "the %s runtime is unavailable: this build has no back end for it",
-                       KIND_NAMES[kind]);
-    return create_cpu(&own, runtime);
+    if (kind == EINLOOM_RUNTIME_CPU)
+        return create_cpu(&own, runtime);
+    einloom_status status = el_runtime_create_gpu(&(el_gpu_config){kind, .options = own}, runtime);
+    if (status == EINLOOM_ERROR_UNAVAILABLE)
+        el_prefix_message("the %s runtime is unavailable", el_runtime_kind_name(kind));
+    return status;
 }
 
 einloom_runtime *einloom_runtime_retain(einloom_runtime *runtime) {
@@ -78,6 +100,7 @@ einloom_runtime *einloom_runtime_retain(einloom_runtime *runtime) {
 void einloom_runtime_release(einloom_runtime *runtime) {
     if (!runtime || !el_reference_drop(&runtime->references))
         return;
+    el_gpu_destroy(runtime->gpu);
     einloom_layout_context_release(runtime->layouts);
     el_free(runtime);
 }
@@ -91,7 +114,7 @@ einloom_runtime_kind einloom_runtime_get_kind(const einloom_runtime *runtime) {
 }
 
 const char *einloom_runtime_name(const einloom_runtime *runtime) {
-    return KIND_NAMES[runtime->device.kind];
+    return el_runtime_kind_name(runtime->device.kind);
 }
 
 int einloom_runtime_threads(const einloom_runtime *runtime) {
@@ -100,4 +123,25 @@ int einloom_runtime_threads(const einloom_runtime *runtime) {
 
 const char *einloom_runtime_isa(const einloom_runtime *runtime) {
     return runtime->backend->isa;
+}
+
+int einloom_runtime_device(const einloom_runtime *runtime) {
+    return runtime->device.index;
+}
+
+const char *einloom_runtime_device_name(const einloom_runtime *runtime) {
+    return runtime->gpu ? runtime->gpu->device->properties.name : el_cpu_model();
+}
+
+int64_t einloom_runtime_memory_bytes(const einloom_runtime *runtime) {
+    return runtime->backend->memory_bytes;
+}
+
+einloom_blas *einloom_runtime_blas(const einloom_runtime *runtime) {
+    return runtime->gpu ? runtime->gpu->blas : NULL;
+}
+
+einloom_pointer_mode einloom_runtime_pointer_mode(const einloom_runtime *runtime) {
+    return runtime->gpu && runtime->gpu->queue.scalars_on_device ? EINLOOM_POINTER_MODE_DEVICE
+                                                                 : EINLOOM_POINTER_MODE_HOST;
 }

@@ -4,6 +4,7 @@
 #define EL_RUNTIME_RUNTIME_H
 
 #include "cpu/cpu.h"
+#include "gpu/gpu.h"
 #include "tensor/tensor.h"
 
 #include <einloom/layout.h>
@@ -16,10 +17,18 @@ struct einloom_runtime {
     uint64_t fingerprint;
     einloom_layout_context *layouts;
     el_cpu_backend cpu;
+    el_gpu *gpu;
 };
 
 /* Takes its settings from `config` alone, and none from the environment. */
 einloom_status el_runtime_create_cpu(const el_cpu_config *config, einloom_runtime **runtime);
+
+einloom_status el_runtime_create_gpu(const el_gpu_config *config, einloom_runtime **runtime);
+
+/* Accepts NULL. */
+static inline el_queue *el_runtime_queue(const einloom_runtime *runtime) {
+    return runtime ? runtime->backend->queue : NULL;
+}
 
 /* The default runtime, with no new reference. It lives until this thread next asks for it or
  * releases a guard. */

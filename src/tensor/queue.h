@@ -14,6 +14,15 @@ typedef struct {
     int index;
 } el_device;
 
+const char *el_runtime_kind_name(einloom_runtime_kind kind);
+
+typedef struct {
+    char text[32];
+} el_device_text;
+
+/* "the host", "cuda device 0" or the like, for messages. */
+el_device_text el_device_format(el_device device);
+
 typedef struct el_queue el_queue;
 
 typedef struct {
@@ -52,6 +61,10 @@ static inline bool el_queues_share_memory(const el_queue *a, const el_queue *b) 
     return a == b ||
            (a && b && a->device.kind == b->device.kind && a->device.index == b->device.index);
 }
+
+/* The time that `work` takes, on the device or on the host. */
+einloom_status el_time_on(el_queue *queue, einloom_status (*work)(void *context), void *context,
+                          double *seconds);
 
 /* For queues on one device. */
 static inline einloom_status el_queue_order(el_queue *earlier, el_queue *later) {

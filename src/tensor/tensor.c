@@ -24,18 +24,26 @@ static einloom_tensor *new_handle(const el_layout *layout, int64_t extra_bytes) 
     atomic_init(&tensor->version, 0);
     tensor->layout = (el_layout){layout->dtype,    rank,        shape,       strides,
                                  layout->elements, layout->low, layout->high};
-    tensor->device = (el_device){EINLOOM_RUNTIME_CPU, 0};
+    tensor->queue = NULL;
     tensor->owner = tensor;
-    tensor->block = (el_block){NULL, 0};
+    tensor->block.data = NULL;
+    tensor->release = NULL;
+    tensor->is_read_only = false;
     tensor->derivative = NULL;
     return tensor;
 }
 
-einloom_status el_tensor_allocate(const el_layout *layout, einloom_tensor **tensor) {
-    el_block block = {NULL, 0};
+void el_tensor_place(einloom_tensor *view, el_queue *queue) {
+    view->queue = queue;
+    if (queue)
+        einloom_runtime_retain(queue->runtime);
+}
+
+einloom_status el_tensor_allocate(el_queue *queue, const el_layout *layout, einloom_tensor **tensor) {
+    el_block block = {0};
     int64_t bytes = layout->high - layout->low;
-    if (bytes >= POOLED_BYTES)
-        EL_TRY(el_pool_take_storage(bytes, &block));
+    if (queue || bytes >= POOLED_BYTES)
+        EL_TRY(el_pool_take_storage(el_pool_of(queue), bytes, &block));
     einloom_tensor *made = new_handle(layout, block.data ? 0 : bytes + EL_BLOCK_ALIGNMENT);
     if (!made) {
         el_pool_give(block);
@@ -44,6 +52,7 @@ einloom_status el_tensor_allocate(const el_layout *layout, einloom_tensor **tens
     void *after_handle = made->shape_and_strides + 2 * (size_t)layout->rank;
     char *storage = block.data ? block.data : el_align_pointer(after_handle, EL_BLOCK_ALIGNMENT);
     made->block = block;
+    el_tensor_place(made, queue);
     made->data = storage - layout->low;
     *tensor = made;
     return EINLOOM_OK;
@@ -55,7 +64,7 @@ einloom_status el_tensor_alias(einloom_tensor *base, const el_layout *layout,
     if (!made)
         return EINLOOM_ERROR_OUT_OF_MEMORY;
     made->data = base->data;
-    made->device = base->device;
+    made->queue = base->queue;
     made->owner = einloom_tensor_retain(base->owner);
     *tensor = made;
     return EINLOOM_OK;
@@ -96,13 +105,30 @@ einloom_status einloom_tensor_view(void *data, einloom_dtype dtype, int rank, co
     return EINLOOM_OK;
 }
 
-einloom_status einloom_tensor_create(einloom_dtype dtype, int rank, const int64_t *shape,
-                                     einloom_tensor **tensor) {
-    el_layout layout = {.dtype = dtype, .rank = rank, .shape = shape};
+einloom_status einloom_tensor_adopt(einloom_tensor *view, void (*release)(void *context),
+                                    void *context, bool is_read_only) {
+    if (!view || view->owner != view || view->release || view->references > 1)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "only a new view's memory can be adopted");
+    view->release = release;
+    view->release_context = context;
+    view->is_read_only = is_read_only;
+    return EINLOOM_OK;
+}
+
+bool einloom_tensor_is_read_only(const einloom_tensor *tensor) {
+    return tensor->owner->is_read_only;
+}
+
+einloom_status el_tensor_create(el_queue *queue, el_layout layout, einloom_tensor **tensor) {
     int64_t strides[EINLOOM_MAX_RANK];
     EL_TRY(check_arguments(&layout, tensor));
     EL_TRY(el_layout_make_dense(&layout, false, strides));
-    return el_tensor_allocate(&layout, tensor);
+    return el_tensor_allocate(queue, &layout, tensor);
+}
+
+einloom_status einloom_tensor_create(einloom_dtype dtype, int rank, const int64_t *shape,
+                                     einloom_tensor **tensor) {
+    return el_tensor_create(NULL, (el_layout){dtype, rank, .shape = shape}, tensor);
 }
 
 einloom_tensor *einloom_tensor_retain(einloom_tensor *tensor) {
@@ -111,11 +137,24 @@ einloom_tensor *einloom_tensor_retain(einloom_tensor *tensor) {
     return tensor;
 }
 
+/* Memory that goes back to another library may be reused at once, on a stream of its own. */
+static void release_storage(einloom_tensor *owner) {
+    el_queue *queue = owner->queue;
+    if (owner->block.data)
+        el_pool_give(owner->block);
+    if (owner->release && queue && queue->owns_stream)
+        queue->operations->finish(queue, false);
+    if (owner->release)
+        owner->release(owner->release_context);
+    if (queue)
+        einloom_runtime_release(queue->runtime);
+}
+
 void einloom_tensor_release(einloom_tensor *tensor) {
     while (tensor && el_reference_drop(&tensor->references)) {
         einloom_tensor *owner = tensor->owner == tensor ? NULL : tensor->owner;
-        if (tensor->block.data)
-            el_pool_give(tensor->block);
+        if (!owner)
+            release_storage(tensor);
         el_free(tensor);
         tensor = owner;
     }

@@ -2,36 +2,43 @@
 #ifndef EL_TENSOR_TENSOR_H
 #define EL_TENSOR_TENSOR_H
 
-#include "base/pool.h"
 #include "base/references.h"
 #include "tensor/layout.h"
-
-#include <einloom/runtime.h>
-
-/* Whose memory a tensor is in. All zero is the host's. */
-typedef struct {
-    einloom_runtime_kind kind;
-    int index;
-} el_device;
+#include "tensor/queue.h"
 
 struct einloom_tensor {
     el_references references;
     void *data;
     el_layout layout;
-    el_device device;
+    el_queue *queue; /* whose runtime the owner holds a reference to; NULL on the host */
     /* The tensor that stands for the storage: this one, or one that it holds a reference to. */
     einloom_tensor *owner;
     /* In the owner: changes whenever the library writes to the storage. */
     atomic_ulong version;
     /* In the owner: the storage, unless it is the caller's or part of this allocation. */
     el_block block;
+    /* In the owner of an adopted view. */
+    void (*release)(void *context);
+    void *release_context;
+    bool is_read_only;
     /* Derivative state; NULL while the tensor isn't tracked. */
     void *derivative;
     int64_t shape_and_strides[];
 };
 
 /* Allocates storage for a measured layout. */
-einloom_status el_tensor_allocate(const el_layout *layout, einloom_tensor **tensor);
+einloom_status el_tensor_allocate(el_queue *queue, const el_layout *layout, einloom_tensor **tensor);
+
+/* Checks a type and a shape, and allocates them in C order. */
+einloom_status el_tensor_create(el_queue *queue, el_layout layout, einloom_tensor **tensor);
+
+/* Says whose memory a new view is of. */
+void el_tensor_place(einloom_tensor *view, el_queue *queue);
+
+/* Accepts NULL. */
+static inline bool el_tensor_lacks_data(const einloom_tensor *tensor) {
+    return tensor && !tensor->data && tensor->layout.elements > 0;
+}
 
 /* Another layout over the storage of `base`, with the same first element. */
 einloom_status el_tensor_alias(einloom_tensor *base, const el_layout *layout,

@@ -1,8 +1,8 @@
 # One executable for each test_*.c, linked statically so that it can reach internal functions.
 einloom_find(cmocka HEADER cmocka.h PACKAGE libcmocka-dev)
 
-# cmocka passes every test a state, which few use; calls are written as partial initialisers.
-add_compile_options(-Wno-unused-parameter -Wno-missing-field-initializers)
+# cmocka passes every test a state, which few use.
+add_compile_options(-Wno-unused-parameter)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})

@@ -1,6 +1,7 @@
 /* Kinds of fault that other einsum libraries have shipped, each checked with every algorithm on
- * every instruction set. Those that need gigabytes are in huge.c. */
+ * every target. Those that need gigabytes are in huge.c. */
 #include "support/api.h"
+#include "support/mirror.h"
 
 #include <math.h>
 #include <sys/mman.h>
@@ -179,6 +180,10 @@ static einloom_tensor *chain(einloom_tensor *link, int count, int width,
     int64_t labels[LONGEST + 1];
     einloom_list operand_labels[LONGEST];
     einloom_tensor *operands[LONGEST], *result = NULL;
+    mirror copies = {setting.runtime};
+    mirror_add_tensor(&copies, link, false);
+    mirror_upload(&copies);
+    link = mirror_tensor(&copies, link);
     for (int i = 0; i <= count; i++)
         labels[i] = i;
     for (int i = 0; i < count; i++) {
@@ -189,6 +194,7 @@ static einloom_tensor *chain(einloom_tensor *link, int count, int width,
     options.operand_labels = operand_labels;
     options.result_labels = &result_labels;
     require_ok(einloom_einsum(NULL, count, operands, &result, &options, NULL));
+    mirror_end(&copies, &result);
     return keep(result);
 }
 
@@ -212,12 +218,15 @@ static void highest_rank(void) {
     require_all(result, 9);
 }
 
-/* Only the pages that hold elements are ever touched. */
+/* Only the pages that hold elements are ever touched. A mirror would copy them all, so GPUs
+ * have a test of their own for this. */
 static void offsets_beyond_32_bits(void) {
     enum {
         ROWS = 3,
         COLUMNS = 80
     };
+    if (is_gpu(setting.runtime))
+        return;
     int64_t stride = (INT64_C(1) << 31) + 5;
     size_t bytes = (size_t)((ROWS - 1) * stride + 2 * COLUMNS) * sizeof(float);
     float *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
@@ -242,12 +251,13 @@ typedef struct {
 static void check_everywhere(void **state) {
     const pitfall *row = *state;
     setting.patient_seconds = LITTLE_PATIENCE;
-    for (el_isa isa = 0; isa < EL_ISA_COUNT; isa++) {
-        for (int i = 0; el_isa_supported(isa) && i < ALGORITHM_COUNT; i++) {
-            setting.runtime = cpu_runtime(isa, THREE_THREADS);
+    for (int target = 0; target < TARGET_COUNT; target++) {
+        for (int i = 0; i < ALGORITHM_COUNT; i++) {
             setting.algo = algorithms[i];
-            size_t mark = note("%s, algorithm %d\n", el_isa_name(isa), setting.algo);
-            row->check();
+            size_t mark = note("algorithm %d, on ", setting.algo);
+            setting.runtime = target_runtime(target, THREE_THREADS);
+            if (setting.runtime)
+                row->check();
             truncate_notes(mark);
         }
     }

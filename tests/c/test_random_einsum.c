@@ -1,9 +1,10 @@
 /* Random expressions through einloom_einsum and through plans, against the oracle, on every
- * instruction set, with random algorithms, orders of contraction, memory limits, slices, constants
+ * target, with random algorithms, orders of contraction, memory limits, slices, constants
  * and layouts. */
 #include "support/api.h"
 #include "support/binding.h"
 #include "support/generate.h"
+#include "support/mirror.h"
 #include "support/notation.h"
 
 #include <inttypes.h>
@@ -161,8 +162,12 @@ static einloom_plan *drop_constants(einloom_plan *plan, call *c) {
     if (constants.count > 0 && random_chance(0.5)) {
         int position = (int)constants.values[random_between(0, (int)constants.count - 1)];
         einloom_plan *replaced;
-        require_ok(
-            einloom_plan_with_constant(plan, position, c->operands[position], NULL, &replaced));
+        mirror copies = {c->options.runtime};
+        mirror_add_tensor(&copies, c->operands[position], false);
+        mirror_upload(&copies);
+        require_ok(einloom_plan_with_constant(
+            plan, position, mirror_tensor(&copies, c->operands[position]), NULL, &replaced));
+        mirror_end(&copies, NULL);
         einloom_plan_release(plan);
         plan = replaced;
     }
@@ -215,20 +220,18 @@ static void check_call(const formula *f, call c) {
     }
 }
 
-static void check_on_every_isa(const formula *f, call c) {
+static void check_on_every_target(const formula *f, call c) {
     uint64_t seed = random_bits();
-    for (el_isa isa = 0; isa < EL_ISA_COUNT; isa++) {
-        if (!el_isa_supported(isa))
-            continue;
-        random_seed(seed + isa);
-        machine kind = (machine)random_between(0, MACHINE_COUNT - 1);
-        c.options.runtime = cpu_runtime(isa, kind);
+    for (int target = 0; target < TARGET_COUNT; target++) {
+        random_seed(seed + target);
+        size_t mark = note("on ");
+        c.options.runtime = target_runtime(target, (machine)random_between(0, MACHINE_COUNT - 1));
         c.options.algo = random_chance(0.3) ? 0 : RANDOM_ITEM(algorithms);
         if (f->term_count == 1 && is_forced(c.options.algo))
             c.options.algo = 0;
-        size_t mark =
-            note("%s, machine %d, algorithm %d\n", el_isa_name(isa), kind, c.options.algo);
-        check_call(f, c);
+        note("algorithm %d\n", c.options.algo);
+        if (c.options.runtime)
+            check_call(f, c);
         truncate_notes(mark);
     }
 }
@@ -296,7 +299,7 @@ static void check_formula(formula *f, notation_style style) {
     if (random_chance(0.25))
         choose_sliced(&c, &written, sliced);
     c.options.layouts = choose_layouts();
-    check_on_every_isa(f, c);
+    check_on_every_target(f, c);
     einloom_layout_context_release(c.options.layouts);
     unbind_formula(f, &bound);
 }

@@ -1,8 +1,9 @@
 /* Random permutations, reductions and elementwise operations through the public interface, against
- * the oracle, on every instruction set. */
+ * the oracle, on every target. */
 #include "support/api.h"
 #include "support/binding.h"
 #include "support/generate.h"
+#include "support/mirror.h"
 #include "support/notation.h"
 
 typedef struct {
@@ -42,6 +43,28 @@ static einloom_status elementwise(const primitive_call *c, einloom_tensor **resu
                                &c->options);
 }
 
+static void run_mirrored(primitive_call c, primitive *run, bool is_new) {
+    const formula *f = c.formula;
+    mirror copies = {c.options.runtime};
+    for (int i = 0; i < f->term_count; i++)
+        mirror_add_tensor(&copies, c.bound.operands[i], false);
+    mirror_add_tensor(&copies, c.bound.result, true);
+    mirror_add_scalar(&copies, c.options.alpha, f->result.values.dtype);
+    mirror_add_scalar(&copies, c.options.beta, f->result.values.dtype);
+    mirror_upload(&copies);
+    for (int i = 0; i < f->term_count; i++)
+        c.bound.operands[i] = mirror_tensor(&copies, c.bound.operands[i]);
+    c.options.alpha = mirror_scalar(&copies, c.options.alpha);
+    c.options.beta = mirror_scalar(&copies, c.options.beta);
+    einloom_tensor *result = is_new ? NULL : mirror_tensor(&copies, c.bound.result);
+    require_ok(run(&c, &result));
+    mirror_end(&copies, is_new ? &result : NULL);
+    if (is_new)
+        check_new_result(f, result);
+    else
+        formula_check(f);
+}
+
 static void check_primitive(formula *f, primitive *run) {
     /* Among the primitives, only elementwise operations conjugate. */
     if (!f->elementwise)
@@ -59,17 +82,11 @@ static void check_primitive(formula *f, primitive *run) {
     c.options.beta = scalar_argument(&c.bound.beta, f->beta, 0);
     bool is_new = random_chance(0.3) && allows_new_result(f);
     machine kind = (machine)random_between(0, MACHINE_COUNT - 1);
-    for (el_isa isa = 0; isa < EL_ISA_COUNT; isa++) {
-        if (!el_isa_supported(isa))
-            continue;
-        size_t mark = note("%s, machine %d, new result %d\n", el_isa_name(isa), kind, is_new);
-        c.options.runtime = cpu_runtime(isa, kind);
-        einloom_tensor *result = is_new ? NULL : c.bound.result;
-        require_ok(run(&c, &result));
-        if (is_new)
-            check_new_result(f, result);
-        else
-            formula_check(f);
+    for (int target = 0; target < TARGET_COUNT; target++) {
+        size_t mark = note("new result %d, on ", is_new);
+        c.options.runtime = target_runtime(target, kind);
+        if (c.options.runtime)
+            run_mirrored(c, run, is_new);
         truncate_notes(mark);
     }
     unbind_formula(f, &c.bound);

@@ -131,13 +131,14 @@ static bool propose_own(const el_request *request, el_candidate *candidate) {
 static bool propose(const el_request *request, el_candidate *candidate) {
     el_vendor_call vendor;
     el_nest calls;
+    el_request reserve = *request;
+    reserve.workspace_limit = 0;
     if (!el_gpu_of_backend(request->backend)->blas ||
         !describe_product(request->problem, &vendor, &calls))
         return propose_own(request, candidate);
-    /* The reserve is the one kernel that most networks need anyway. */
-    el_draft draft = el_draft_begin(request, candidate);
-    if (!el_add_fold(&draft, request->problem, 1, 1) ||
-        !el_draft_add_group(&draft, &calls, &vendor.calls))
+    el_draft draft = {request, &el_gpu_of_backend(request->backend)->device->properties, candidate,
+                      (el_job *)candidate->state};
+    if (!propose_own(&reserve, candidate) || !el_draft_add_group(&draft, &calls, &vendor.calls))
         return propose_own(request, candidate);
     draft.job->vendor = vendor;
     draft.job->has_vendor_call = true;
@@ -203,6 +204,7 @@ static einloom_status run_product(const void *state, const el_run *run) {
     return EINLOOM_OK;
 }
 
+/* The reserve is seldom needed, and is compiled only then. */
 static einloom_status prepare(void *state) {
     return ((const el_job *)state)->has_vendor_call ? EINLOOM_OK : el_job_prepare(state);
 }

@@ -1,8 +1,9 @@
-/* Small tensors, calls and runtimes for tests. */
+/* Small tensors and calls for tests. */
 #include "api.h"
 
 #include "array.h"
-#include "runtime/runtime.h"
+#include "base/dtype.h"
+#include "mirror.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -141,9 +142,47 @@ int operand_count(const call *c) {
     return count;
 }
 
+static call mirror_call(mirror *copies, const call *c) {
+    call moved = *c;
+    if (!is_gpu(copies->runtime))
+        return moved;
+    const einloom_tensor *typed = c->result ? c->result : c->run.addend;
+    einloom_dtype dtype = c->options.dtype;
+    if (dtype == EINLOOM_DTYPE_DEFAULT && (typed || c->operands[0]))
+        dtype = einloom_tensor_dtype(typed ? typed : c->operands[0]);
+    for (int i = 0; i < operand_count(c); i++)
+        mirror_add_tensor(copies, c->operands[i], false);
+    mirror_add_tensor(copies, c->result, true);
+    mirror_add_tensor(copies, c->run.addend, false);
+    mirror_add_scalar(copies, c->run.alpha, dtype);
+    mirror_add_scalar(copies, c->run.beta, dtype);
+    mirror_add(copies, c->run.workspace, c->run.workspace_bytes, true);
+    mirror_upload(copies);
+    for (int i = 0; i < operand_count(c); i++)
+        moved.operands[i] = mirror_tensor(copies, c->operands[i]);
+    moved.result = mirror_tensor(copies, c->result);
+    moved.run.addend = mirror_tensor(copies, c->run.addend);
+    moved.run.alpha = mirror_scalar(copies, c->run.alpha);
+    moved.run.beta = mirror_scalar(copies, c->run.beta);
+    moved.run.workspace = mirror_pointer(copies, c->run.workspace);
+    return moved;
+}
+
+/* By the plan, if there is one. */
+static einloom_status run_call(const einloom_plan *plan, call *c) {
+    mirror copies = {c->options.runtime};
+    call moved = mirror_call(&copies, c);
+    einloom_status status =
+        plan ? einloom_plan_run(plan, operand_count(c), moved.operands, &moved.result, &moved.run)
+             : einloom_einsum(c->subscripts, operand_count(c), moved.operands, &moved.result,
+                              &c->options, &moved.run);
+    mirror_end(&copies, c->result ? NULL : &moved.result);
+    c->result = c->result ? c->result : moved.result;
+    return status;
+}
+
 einloom_status try_einsum(call *c) {
-    return einloom_einsum(c->subscripts, operand_count(c), c->operands, &c->result, &c->options,
-                          &c->run);
+    return run_call(NULL, c);
 }
 
 einloom_tensor *einsum(call *c) {
@@ -155,8 +194,12 @@ einloom_tensor *einsum(call *c) {
 }
 
 einloom_status try_plan(const call *c, einloom_plan **plan) {
-    return einloom_plan_create(c->subscripts, operand_count(c), c->operands, c->result, &c->options,
-                               plan);
+    mirror copies = {c->options.runtime};
+    call moved = mirror_call(&copies, c);
+    einloom_status status = einloom_plan_create(c->subscripts, operand_count(c), moved.operands,
+                                                moved.result, &c->options, plan);
+    mirror_end(&copies, NULL);
+    return status;
 }
 
 einloom_plan *make_plan(const call *c) {
@@ -166,21 +209,11 @@ einloom_plan *make_plan(const call *c) {
 }
 
 einloom_status try_run(const einloom_plan *plan, call *c) {
-    return einloom_plan_run(plan, operand_count(c), c->operands, &c->result, &c->run);
+    return run_call(plan, c);
 }
 
 const char *explanation(const einloom_plan *plan) {
     static char text[1 << 14];
     require(einloom_plan_explain(plan, text, sizeof text) < (int64_t)sizeof text);
     return text;
-}
-
-einloom_runtime *cpu_runtime(el_isa isa, machine kind) {
-    static einloom_runtime *runtimes[EL_ISA_COUNT][MACHINE_COUNT];
-    el_cpu_config config = {.isa = isa, .threads = kind == ONE_THREAD ? 1 : 3};
-    if (kind == TINY_CACHES)
-        config.caches = (el_caches){512, 4096, 16384};
-    if (!runtimes[isa][kind])
-        require_ok(el_runtime_create_cpu(&config, &runtimes[isa][kind]));
-    return runtimes[isa][kind];
 }

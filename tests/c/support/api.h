@@ -4,7 +4,7 @@
 
 #include "cases.h"
 #include "random.h"
-#include "system/cpu_info.h"
+#include "target.h"
 
 #include <einloom.h>
 
@@ -54,7 +54,8 @@ typedef struct {
 #define CALL(...) (&(call){__VA_ARGS__})
 
 int operand_count(const call *c);
-/* The `try_` functions return the status, and the others require success. */
+/* The `try_` functions return the status, and the others require success. On a GPU runtime,
+ * they mirror the call's tensors. */
 einloom_status try_einsum(call *c);
 einloom_tensor *einsum(call *c);
 einloom_status try_plan(const call *c, einloom_plan **plan);
@@ -63,18 +64,6 @@ einloom_plan *make_plan(const call *c);
 einloom_status try_run(const einloom_plan *plan, call *c);
 /* Valid until the next use. */
 const char *explanation(const einloom_plan *plan);
-
-typedef enum {
-    ONE_THREAD,
-    THREE_THREADS,
-    /* Three threads, and caches so small that every problem is blocked and shared out. */
-    TINY_CACHES,
-    MACHINE_COUNT
-} machine;
-
-/* Uses the best supported instruction set that isn't above `isa`. */
-einloom_runtime *cpu_runtime(el_isa isa, machine kind);
-#define BEST_ISA EL_ISA_AVX512
 
 enum {
     ALGORITHM_COUNT = 5

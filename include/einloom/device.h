@@ -1,0 +1,76 @@
+/* Tensors in a GPU's memory, and the order of work on it. A call on a GPU runtime puts its work on
+ * the runtime's stream and returns; its tensors must be on that device. Runtimes on one device may
+ * use each other's tensors, and their streams then wait for each other. Wherever a runtime is
+ * expected here, NULL or a CPU runtime stands for the host. */
+#ifndef EINLOOM_DEVICE_H
+#define EINLOOM_DEVICE_H
+
+#include <einloom/runtime.h>
+#include <einloom/tensor.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* As einloom_tensor_view and einloom_tensor_create. A GPU's tensor keeps its runtime alive. */
+EINLOOM_API einloom_status einloom_tensor_view_on(einloom_runtime *runtime, void *data,
+                                                  einloom_dtype dtype, int rank,
+                                                  const int64_t *shape, const int64_t *strides,
+                                                  einloom_tensor **tensor);
+EINLOOM_API einloom_status einloom_tensor_create_on(einloom_runtime *runtime, einloom_dtype dtype,
+                                                    int rank, const int64_t *shape,
+                                                    einloom_tensor **tensor);
+
+/* With no new reference; NULL for a tensor on the host. */
+EINLOOM_API einloom_runtime *einloom_tensor_runtime(const einloom_tensor *tensor);
+
+/* Whether calls on the runtime can use the tensor. */
+EINLOOM_API bool einloom_tensor_is_on(const einloom_tensor *tensor, const einloom_runtime *runtime);
+
+/* Copies between any two places. If `*result` is NULL it receives a new tensor on `runtime`, which
+ * keeps the strides unless they leave large gaps. Otherwise it has the tensor's shape and type, and
+ * is written where it is. The host's memory is done with when this returns. */
+EINLOOM_API einloom_status einloom_tensor_transfer(einloom_tensor *tensor, einloom_runtime *runtime,
+                                                   einloom_tensor **result);
+
+/* The device's number and name, which lives as long as the process, and its memory. */
+EINLOOM_API int einloom_runtime_device(const einloom_runtime *runtime);
+EINLOOM_API const char *einloom_runtime_device_name(const einloom_runtime *runtime);
+EINLOOM_API int64_t einloom_runtime_memory_bytes(const einloom_runtime *runtime);
+
+/* The CUstream, hipStream_t or cl_command_queue; NULL for the default stream, and on the CPU. */
+EINLOOM_API void *einloom_runtime_stream(const einloom_runtime *runtime);
+
+/* Waits for the work so far, and reports a kernel that has failed meanwhile. */
+EINLOOM_API einloom_status einloom_runtime_synchronize(einloom_runtime *runtime);
+
+/* The runtime's later work waits for what `stream` has now, and the reverse. The host doesn't. */
+EINLOOM_API einloom_status einloom_runtime_wait_for(einloom_runtime *runtime, void *stream);
+EINLOOM_API einloom_status einloom_runtime_precede(einloom_runtime *runtime, void *stream);
+
+/* DLPack, with no copy. `managed` is a DLManagedTensorVersioned or else a DLManagedTensor. OpenCL
+ * tensors are addresses and not cl_mem objects, so their device type is kDLExtDev. */
+
+/* On success the tensor owns `managed`. A GPU's memory needs a runtime on that device, whose stream
+ * the producer has been given. Unless that stream is the caller's own, the last release waits for
+ * it, since the producer may then reuse the memory at once. */
+EINLOOM_API einloom_status einloom_tensor_from_dlpack(void *managed, bool is_versioned,
+                                                      einloom_runtime *runtime,
+                                                      einloom_tensor **tensor);
+
+/* `*stream` is the consumer's, and is made to wait for the tensor; a NULL `stream` orders nothing.
+ * Unless it is the runtime's own stream, the deleter waits for the device. */
+EINLOOM_API einloom_status einloom_tensor_to_dlpack(einloom_tensor *tensor, bool is_versioned,
+                                                    void *const *stream, void **managed);
+
+/* Calls the deleter. */
+EINLOOM_API void einloom_dlpack_delete(void *managed, bool is_versioned);
+
+/* The DLDeviceType of a kind of runtime. */
+EINLOOM_API int einloom_dlpack_device_type(einloom_runtime_kind kind);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,168 @@
+/* Tensors to and from DLPack, whose structs are declared here as version 1 lays them out. */
+#include "base/alloc.h"
+#include "base/error.h"
+#include "runtime/runtime.h"
+
+#include <einloom/device.h>
+#include <string.h>
+
+typedef struct {
+    uint8_t code, bits;
+    uint16_t lanes;
+} dl_type;
+
+typedef struct {
+    void *data;
+    int32_t device_type, device_index, rank;
+    dl_type type;
+    int64_t *shape, *strides;
+    uint64_t byte_offset;
+} dl_tensor;
+
+typedef struct dl_plain {
+    dl_tensor tensor;
+    void *context;
+    void (*deleter)(struct dl_plain *self);
+} dl_plain;
+
+typedef struct dl_versioned {
+    uint32_t major, minor;
+    void *context;
+    void (*deleter)(struct dl_versioned *self);
+    uint64_t flags;
+    dl_tensor tensor;
+} dl_versioned;
+
+enum {
+    READ_ONLY = 1,
+    /* Device types that no runtime has as its own. */
+    CUDA_PINNED = 3,
+    ROCM_PINNED = 11,
+    CUDA_MANAGED = 13
+};
+
+static const dl_type types[EL_DTYPE_END] = {
+    [EINLOOM_I32] = {0, 32, 1},  [EINLOOM_I64] = {0, 64, 1}, [EINLOOM_F16] = {2, 16, 1},
+    [EINLOOM_F32] = {2, 32, 1},  [EINLOOM_F64] = {2, 64, 1}, [EINLOOM_BF16] = {4, 16, 1},
+    [EINLOOM_C64] = {5, 64, 1},  [EINLOOM_C128] = {5, 128, 1}};
+
+int einloom_dlpack_device_type(einloom_runtime_kind kind) {
+    static const int device_types[] = {[EINLOOM_RUNTIME_CPU] = 1,
+                                       [EINLOOM_RUNTIME_CUDA] = 2,
+                                       [EINLOOM_RUNTIME_ROCM] = 10,
+                                       [EINLOOM_RUNTIME_OPENCL] = 12};
+    return (unsigned)kind <= EINLOOM_RUNTIME_OPENCL ? device_types[kind] : 0;
+}
+
+static void delete_plain(void *managed) {
+    if (((dl_plain *)managed)->deleter)
+        ((dl_plain *)managed)->deleter(managed);
+}
+
+static void delete_versioned(void *managed) {
+    if (((dl_versioned *)managed)->deleter)
+        ((dl_versioned *)managed)->deleter(managed);
+}
+
+void einloom_dlpack_delete(void *managed, bool is_versioned) {
+    if (managed)
+        (is_versioned ? delete_versioned : delete_plain)(managed);
+}
+
+/* Leaves `*runtime` NULL for the host's memory. */
+static einloom_status check_device(const dl_tensor *given, einloom_runtime **runtime) {
+    int type = given->device_type;
+    if (type == einloom_dlpack_device_type(EINLOOM_RUNTIME_CPU) || type == CUDA_PINNED ||
+        type == ROCM_PINNED) {
+        *runtime = NULL;
+        return EINLOOM_OK;
+    }
+    el_device device = el_device_of(el_runtime_queue(*runtime));
+    type = type == CUDA_MANAGED ? einloom_dlpack_device_type(EINLOOM_RUNTIME_CUDA) : type;
+    if (type == einloom_dlpack_device_type(device.kind) && given->device_index == device.index)
+        return EINLOOM_OK;
+    return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                   "the array is on device %d of DLPack type %d, but the runtime is on %s",
+                   given->device_index, given->device_type, el_device_format(device).text);
+}
+
+einloom_status einloom_tensor_from_dlpack(void *managed, bool is_versioned, einloom_runtime *runtime,
+                                          einloom_tensor **tensor) {
+    if (!managed)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the DLPack tensor is NULL");
+    const dl_versioned *versioned = is_versioned ? managed : NULL;
+    if (versioned && versioned->major != 1)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the array has DLPack version %u, not 1",
+                       versioned->major);
+    const dl_tensor *given = versioned ? &versioned->tensor : &((dl_plain *)managed)->tensor;
+    EL_TRY(check_device(given, &runtime));
+    einloom_dtype dtype = EINLOOM_F32;
+    while (el_dtype_is_valid(dtype) && memcmp(&types[dtype], &given->type, sizeof(dl_type)) != 0)
+        dtype++;
+    if (!el_dtype_is_valid(dtype))
+        return EL_FAIL(EINLOOM_ERROR_TYPE,
+                       "the library has no element type with DLPack code %d, %d bits and %d lanes",
+                       given->type.code, given->type.bits, given->type.lanes);
+    EL_TRY(einloom_tensor_view_on(runtime, given->data ? (char *)given->data + given->byte_offset : NULL,
+                                  dtype, given->rank, given->shape, given->strides, tensor));
+    return einloom_tensor_adopt(*tensor, versioned ? delete_versioned : delete_plain, managed,
+                                versioned && (versioned->flags & READ_ONLY));
+}
+
+typedef struct {
+    union {
+        dl_plain plain;
+        dl_versioned versioned;
+    } managed;
+    einloom_tensor *tensor;
+    bool has_other_stream;
+} exported;
+
+/* The consumer's stream may be gone by now, so only the whole device can be waited for. */
+static void end_export(exported *self) {
+    el_queue *queue = self->tensor->queue;
+    if (self->has_other_stream)
+        queue->operations->finish(queue, true);
+    einloom_tensor_release(self->tensor);
+    el_free(self);
+}
+
+static void end_plain(dl_plain *self) {
+    end_export(self->context);
+}
+
+static void end_versioned(dl_versioned *self) {
+    end_export(self->context);
+}
+
+einloom_status einloom_tensor_to_dlpack(einloom_tensor *tensor, bool is_versioned,
+                                        void *const *stream, void **managed) {
+    if (!tensor || !managed)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the tensor or the pointer to the result is NULL");
+    if (tensor->owner->is_read_only && !is_versioned)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                       "the tensor is read-only, which DLPack can't say before version 1");
+    el_queue *queue = tensor->queue;
+    if (queue && stream)
+        EL_TRY(queue->operations->order(queue, queue->stream, *stream));
+    exported *made = el_alloc(1, sizeof *made);
+    if (!made)
+        return EINLOOM_ERROR_OUT_OF_MEMORY;
+    el_device device = el_device_of(queue);
+    dl_tensor described = {tensor->data,
+                           einloom_dlpack_device_type(device.kind),
+                           device.index,
+                           tensor->layout.rank,
+                           types[tensor->layout.dtype],
+                           tensor->shape_and_strides,
+                           .strides = tensor->shape_and_strides + tensor->layout.rank};
+    if (is_versioned)
+        made->managed.versioned = (dl_versioned){
+            1, 0, made, end_versioned, tensor->owner->is_read_only ? READ_ONLY : 0, described};
+    else
+        made->managed.plain = (dl_plain){described, made, end_plain};
+    made->tensor = einloom_tensor_retain(tensor);
+    made->has_other_stream = queue && !(stream && *stream == queue->stream);
+    *managed = made;
+    return EINLOOM_OK;
+}

@@ -1,0 +1,52 @@
+/* The public functions that tie tensors and streams to a runtime's device. */
+#include "base/error.h"
+#include "runtime/runtime.h"
+
+#include <einloom/device.h>
+
+einloom_status einloom_tensor_view_on(einloom_runtime *runtime, void *data, einloom_dtype dtype,
+                                      int rank, const int64_t *shape, const int64_t *strides,
+                                      einloom_tensor **tensor) {
+    EL_TRY(einloom_tensor_view(data, dtype, rank, shape, strides, tensor));
+    el_tensor_place(*tensor, el_runtime_queue(runtime));
+    return EINLOOM_OK;
+}
+
+einloom_status einloom_tensor_create_on(einloom_runtime *runtime, einloom_dtype dtype, int rank,
+                                        const int64_t *shape, einloom_tensor **tensor) {
+    return el_tensor_create(el_runtime_queue(runtime), (el_layout){dtype, rank, .shape = shape},
+                            tensor);
+}
+
+einloom_runtime *einloom_tensor_runtime(const einloom_tensor *tensor) {
+    return tensor->queue ? tensor->queue->runtime : NULL;
+}
+
+bool einloom_tensor_is_on(const einloom_tensor *tensor, const einloom_runtime *runtime) {
+    return el_queues_share_memory(tensor->queue, el_runtime_queue(runtime));
+}
+
+void *einloom_runtime_stream(const einloom_runtime *runtime) {
+    const el_queue *queue = el_runtime_queue(runtime);
+    return queue ? queue->stream : NULL;
+}
+
+einloom_status einloom_runtime_synchronize(einloom_runtime *runtime) {
+    el_queue *queue = el_runtime_queue(runtime);
+    return queue ? queue->operations->finish(queue, false) : EINLOOM_OK;
+}
+
+static einloom_status order(el_queue *queue, void *stream, bool stream_is_earlier) {
+    if (!queue)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the cpu runtime has no stream to order");
+    return stream_is_earlier ? queue->operations->order(queue, stream, queue->stream)
+                             : queue->operations->order(queue, queue->stream, stream);
+}
+
+einloom_status einloom_runtime_wait_for(einloom_runtime *runtime, void *stream) {
+    return order(el_runtime_queue(runtime), stream, true);
+}
+
+einloom_status einloom_runtime_precede(einloom_runtime *runtime, void *stream) {
+    return order(el_runtime_queue(runtime), stream, false);
+}

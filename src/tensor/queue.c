@@ -1,0 +1,32 @@
+/* What is asked alike of a queue and of the host. */
+#include "tensor/queue.h"
+
+#include "base/clock.h"
+
+#include <stdio.h>
+
+const char *el_runtime_kind_name(einloom_runtime_kind kind) {
+    static const char *const names[] = {[EINLOOM_RUNTIME_CPU] = "cpu",
+                                        [EINLOOM_RUNTIME_CUDA] = "cuda",
+                                        [EINLOOM_RUNTIME_ROCM] = "rocm",
+                                        [EINLOOM_RUNTIME_OPENCL] = "opencl"};
+    return names[kind];
+}
+
+el_device_text el_device_format(el_device device) {
+    el_device_text name = {"the host"};
+    if (device.kind != EINLOOM_RUNTIME_CPU)
+        snprintf(name.text, sizeof name.text, "%s device %d", el_runtime_kind_name(device.kind),
+                 device.index);
+    return name;
+}
+
+einloom_status el_time_on(el_queue *queue, einloom_status (*work)(void *context), void *context,
+                          double *seconds) {
+    if (queue)
+        return queue->operations->time(queue, work, context, seconds);
+    double start = el_seconds_now();
+    einloom_status status = work(context);
+    *seconds = el_seconds_now() - start;
+    return status;
+}
