@@ -4,7 +4,14 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-system="" python="" neon=""
+has_cuda_toolkit() {
+    for root in "${CUDA_HOME:-}" "${CUDA_PATH:-}" /usr/local/cuda; do
+        [ -n "$root" ] && [ -f "$root/include/nvrtc.h" ] && return 0
+    done
+    return 1
+}
+
+system="" python="" neon="" rocm=""
 for group in "$@"; do
     case $group in
     build) system="$system gcc libc6-dev make cmake ninja-build"
@@ -16,6 +23,13 @@ for group in "$@"; do
     peers) python="$python torch pytblis" ;;
     blas) system="$system libopenblas-dev" ;;
     neon) system="$system gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user" neon=yes ;;
+    gpu) system="$system g++ pocl-opencl-icd ocl-icd-libopencl1 opencl-c-headers libamdhip64-dev"
+        rocm=yes
+        if ! has_cuda_toolkit; then
+            system="$system python3-venv"
+            python="$python nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-cuda-crt"
+            python="$python nvidia-cuda-cccl nvidia-cublas"
+        fi ;;
     *) echo "setup: no group is named '$group'" >&2 && exit 2 ;;
     esac
 done
@@ -53,6 +67,19 @@ install_python_packages() {
     .venv/bin/python -m pip install -q --disable-pip-version-check $missing
 }
 
+# Debian's HIP is too old to compile for current GPUs.
+install_hiprtc() {
+    for root in "${ROCM_PATH:-/opt/rocm}" build/rocm; do
+        [ -e "$root/lib/libhiprtc.so.6" ] || [ -e "$root/lib/libhiprtc.so.7" ] && return 0
+    done
+    if command -v micromamba >/dev/null; then
+        echo "Installing into build/rocm with micromamba: hip-runtime-amd"
+        micromamba create -q -y -p "$PWD/build/rocm" -c conda-forge 'hip-runtime-amd>=6' && return 0
+    fi
+    echo "SKIPPING the tests that need hipRTC: install ROCm 6 or later, or micromamba." >&2
+}
+
 [ -z "$system" ] || install_system_packages
 [ -z "$python" ] || install_python_packages
 [ -z "$neon" ] || scripts/fetch_arm64_libraries.sh build/arm64
+[ -z "$rocm" ] || install_hiprtc

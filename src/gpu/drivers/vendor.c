@@ -97,10 +97,11 @@ static void release(const el_vendor_context *c, int (*destroy)(void *), void *re
         return;
     int previous;
     size_t function;
-    bool has_entered = c->vendor->enter(c, &previous, &function) == 0;
-    destroy(resource);
-    if (has_entered)
+    int entered = c->vendor->enter(c, &previous, &function), destroyed = destroy(resource);
+    if (entered == 0)
         c->vendor->leave(c, previous);
+    if (entered != 0 || destroyed != 0)
+        c->vendor->acknowledge(&c->api, entered != 0 ? entered : destroyed);
 }
 
 einloom_status el_vendor_allocate(void *context, int64_t bytes, void **address) {

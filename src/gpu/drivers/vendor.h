@@ -25,7 +25,7 @@ struct el_vendor {
     struct {
         int units, cache_bytes, clock, memory_clock, bus_bits;
     } attributes;
-    /* Called once for each failure. May give NULL. */
+    /* Called after each failure. Gives the status's name, or NULL. */
     const char *(*acknowledge)(const el_device_api *api, int status);
     /* The last part of opening, with the properties that the vendors tell in different ways. */
     einloom_status (*finish_opening)(el_vendor_context *context, el_gpu_properties *properties);

@@ -1,0 +1,52 @@
+/* Control of the test doubles of CUDA, NVRTC, cuBLAS, HIP, hipRTC and rocBLAS.
+ *
+ * Each vendor has two devices: sm_90 and sm_80, gfx90a and gfx942. The host can't read their
+ * memory. Work is put off until a synchronisation needs it, so a missing wait gives stale data. A
+ * call that breaks a vendor's rule fails, is counted, and is explained on stderr. */
+#ifndef DOUBLES_H
+#define DOUBLES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    /* Live now. */
+    int64_t allocations, allocated_bytes, streams, events, modules, programs, blas_handles;
+    /* Since the process began. */
+    int64_t calls, synchronisations, copies, compilations, launches, gemms, gemms_with_atomics;
+    int64_t violations;
+} doubles_counts;
+
+doubles_counts doubles_count(void);
+/* Valid until the next violation; empty if there was none. */
+const char *doubles_last_violation(void);
+
+/* Makes one call fail: the next if `n` is 1, and none if it is 0. Calls that create something run
+ * out of memory. Those that release something, or put back a setting just read, aren't counted. */
+void doubles_fail_call(int64_t n);
+/* The function that has failed since then, or NULL. */
+const char *doubles_failed_call(void);
+
+typedef struct {
+    int device_count;              /* at most 2 */
+    int64_t memory_bytes;          /* of each device */
+    int cuda_version, hip_version; /* as the libraries encode them */
+} doubles_machine;
+
+/* May be changed while no call is under way. */
+extern doubles_machine doubles_installed;
+
+bool doubles_is_device_address(const void *address);
+/* Whether this thread is as it began: no CUDA context, HIP's device 0, and no unread HIP error. */
+bool doubles_thread_is_untouched(void);
+
+/* In the vendor's values. */
+typedef struct {
+    void *stream;
+    int pointer_mode, math_mode, atomics_mode;
+} doubles_blas_settings;
+
+/* Of a live handle. They may be changed while no call is under way. */
+doubles_blas_settings *doubles_blas_settings_of(void *handle);
+
+#endif

@@ -1,0 +1,38 @@
+/* What passes between the doubles and a kernel that was compiled for the host. It is read as C and
+ * as C++, and includes nothing, so that kernels see no names that a GPU's compiler lacks. */
+#ifndef DOUBLES_KERNEL_ABI_H
+#define DOUBLES_KERNEL_ABI_H
+
+enum {
+    DOUBLES_POINTERS = 7
+};
+
+typedef enum {
+    DOUBLES_MMA_F64,
+    DOUBLES_MMA_F16,
+    DOUBLES_MMA_BF16
+} doubles_mma_kind;
+
+/* One thread's registers in an mma.sync. */
+typedef struct {
+    doubles_mma_kind kind;
+    void *c;
+    const void *a, *b;
+} doubles_fragments;
+
+/* The thread that is running now. */
+typedef struct {
+    unsigned thread, block, threads, blocks;
+    void (*barrier)(void);
+    void (*mma)(const doubles_fragments *fragments);
+} doubles_position;
+
+typedef struct {
+    const char *name, *architecture;
+    unsigned long parameter_bytes;
+    unsigned max_threads;
+    char *shared_begin, *shared_end;
+    void (*run)(const doubles_position *position, void *const *pointers, const void *parameters);
+} doubles_kernel;
+
+#endif

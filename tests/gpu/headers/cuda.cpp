@@ -1,0 +1,42 @@
+/* Our declarations against the CUDA toolkit's headers. */
+#include "same_abi.hpp"
+
+#include "gpu/drivers/cublas_api.h"
+#include "gpu/drivers/cuda_api.h"
+#include "system/library_table.h"
+
+#include <cublasLt.h>
+#include <cublas_v2.h>
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+#include <nvrtc.h>
+
+/* The header has an overload for C++ too, so the exported function is picked out by its type. */
+using gemm_function = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int,
+                                     int, const void *, const void *, cudaDataType, int, long long,
+                                     const void *, cudaDataType, int, long long, const void *,
+                                     void *, cudaDataType, int, long long, int, cublasComputeType_t,
+                                     cublasGemmAlgo_t);
+constexpr gemm_function &exported_gemm = cublasGemmStridedBatchedEx;
+#define cublasGemmStridedBatchedEx exported_gemm
+
+EL_CUDA_FUNCTIONS(CHECK_DEVICE)
+EL_NVRTC_FUNCTIONS(CHECK_COMPILER)
+EL_CUBLAS_FUNCTIONS(CHECK_BLAS)
+EL_CUDA_CONSTANTS(CHECK_CONSTANT)
+EL_CUBLAS_CONSTANTS(CHECK_CONSTANT)
+
+CHECK_TYPE(el_version_number_function *, cuDriverGetVersion)
+CHECK_TYPE(el_version_number_function *, cudaRuntimeGetVersion)
+CHECK_TYPE(el_version_pair_function *, nvrtcVersion)
+CHECK_TYPE(el_version_part_function *, cublasGetProperty)
+CHECK_TYPE(el_version_part_function *, cublasLtGetProperty)
+static_assert(MAJOR_VERSION == 0 && MINOR_VERSION == 1 && PATCH_LEVEL == 2);
+static_assert(CUDA_SUCCESS == 0 && NVRTC_SUCCESS == 0 && CUBLAS_STATUS_SUCCESS == 0);
+
+/* A macro that renames one of our functions means that we bind an older one by mistake. */
+#define TEXT_OF(name) #name
+#define CHECK_NAME(member, name) \
+    static_assert(sizeof #name == sizeof TEXT_OF(name), #name " has a later version");
+#undef cuEventElapsedTime
+EL_CUDA_FUNCTIONS(CHECK_NAME)

@@ -1,0 +1,120 @@
+/* That the doubles catch the mistakes which other tests count on them to catch. */
+#include "gpu/blas.h"
+#include "rig.h"
+
+#include <errno.h>
+#include <math.h>
+#include <unistd.h>
+
+static void device_memory_is_out_of_the_hosts_reach(void) {
+    double value;
+    void *address = upload(NULL, sizeof value);
+    int ends[2];
+    require(pipe(ends) == 0);
+    require(write(ends[1], address, 1) == -1 && errno == EFAULT);
+    close(ends[0]);
+    close(ends[1]);
+    download(rig.stream, &value, address, sizeof value);
+    require(isnan(value));
+}
+
+static void wrong_addresses_are_refused(void) {
+    double host[2] = {0};
+    void *address = upload(NULL, 8), *kernel = make_kernel("");
+    require(rig.driver->copy(rig.context, rig.stream, address, host, 9, EL_COPY_TO_DEVICE) !=
+            EINLOOM_OK);
+    require_violation("outside");
+    require(rig.driver->copy(rig.context, rig.stream, address, address, 8, EL_COPY_TO_HOST) !=
+            EINLOOM_OK);
+    require_violation("not a host address");
+    require(launch(rig.stream, kernel, 1, host, NULL, 0) != EINLOOM_OK);
+    require_violation("not a device address");
+    require(launch(rig.stream, kernel, 0, address, NULL, 0) != EINLOOM_OK);
+    require_violation("blocks");
+    void *stream = new_stream();
+    rig.driver->destroy_stream(rig.context, stream);
+    require(launch(stream, kernel, 1, address, NULL, 0) != EINLOOM_OK);
+    require_violation("live stream");
+}
+
+static void misused_memory_is_noticed(void) {
+    void *address, *kernel = make_kernel("out[parameters.count] = 1;");
+    for (int index = 0; index < 2; index++) {
+        require_ok(rig.driver->allocate(rig.context, sizeof(double), &address));
+        require_ok(launch(rig.stream, kernel, 1, address, NULL, index));
+        rig.driver->free(rig.context, address);
+        require_violation(index == 0 ? "unfinished work" : "wrote outside");
+    }
+}
+
+static void barrier_mistakes_show(void) {
+    double results[2];
+    void *out = upload(NULL, sizeof results);
+    void *kernel = make_kernel("__shared__ double value;"
+                               "if (threadIdx.x == 0) value = 1;"
+                               "if (threadIdx.x < parameters.count) __syncthreads();"
+                               "if (threadIdx.x == 63) out[blockIdx.x] = value;");
+    for (int waiting = 0; waiting <= 64; waiting += 64) {
+        require_ok(launch(rig.stream, kernel, 2, out, NULL, waiting));
+        download(rig.stream, results, out, sizeof results);
+        require((results[0] + results[1] == 2) == (waiting == 64));
+    }
+    require_ok(launch(rig.stream, kernel, 1, out, NULL, 32));
+    finish(rig.stream);
+    require_violation("only some threads");
+}
+
+static void scalars_must_be_where_the_mode_says(void) {
+    const float host = 1;
+    void *device = upload(&host, sizeof host);
+    el_gemm gemm = {EINLOOM_F32, EINLOOM_F32, false, 1, 1, 1, 1, {0, 1}, {0, 1}, {0, 1}};
+    einloom_blas *blas;
+    require_ok(
+        einloom_blas_create(rig.kind, rig.device->index, EINLOOM_POINTER_MODE_DEVICE, &blas));
+    require(el_blas_gemm(blas, rig.stream, &gemm,
+                         &(el_gemm_data){device, device, device, &host, device}) != EINLOOM_OK);
+    require_violation("not a device address");
+    gemm.batch_count = 2;
+    require(el_blas_gemm(blas, rig.stream, &gemm,
+                         &(el_gemm_data){device, device, device, device, device}) != EINLOOM_OK);
+    require_violation("overlap");
+    einloom_blas_release(blas);
+}
+
+/* A has only 2 at (3, 1), and B only 3 at (1, 5). Lane 14 holds C at (3, 4) and (3, 5). */
+#define F64_PROBE                                                                 \
+    "double sums[2] = {1, 1};"                                                    \
+    "mma_m8n8k4_f64(sums, threadIdx.x == 13 ? 2 : 0, threadIdx.x == 21 ? 3 : 0);" \
+    "for (int i = 0; i < 4; i++) out[threadIdx.x * 4 + i] = i < 2 ? sums[i] : 1;"
+
+/* A has only 2 at (11, 3), and B only 3 at (3, 5). Lane 14 holds C at (11, 5) as its last. */
+#define HALF_PROBE(function, two, three)                                                   \
+    "float sums[4] = {1, 1, 1, 1};"                                                        \
+    "unsigned x[4] = {0, threadIdx.x == 13 ? " two "u << 16 : 0};"                         \
+    "unsigned y[2] = {threadIdx.x == 21 ? " three "u << 16 : 0};" function "(sums, x, y);" \
+    "for (int i = 0; i < 4; i++) out[threadIdx.x * 4 + i] = sums[i];"
+
+static void fragments_meet_where_the_isa_says(void) {
+    const char *probes[] = {F64_PROBE, HALF_PROBE("mma_m16n8k16_f16", "0x4000", "0x4200"),
+                            HALF_PROBE("mma_m16n8k16_bf16", "0x4000", "0x4040")};
+    double results[64 * 4];
+    void *out = upload(NULL, sizeof results);
+    for (int i = 0; i < COUNT_OF(probes) && rig.is_cuda; i++) {
+        require_ok(launch(rig.stream, make_kernel(probes[i]), 1, out, NULL, 0));
+        download(rig.stream, results, out, sizeof results);
+        for (int j = 0; j < COUNT_OF(results); j++)
+            require(results[j] == (j == 14 * 4 + (i == 0 ? 1 : 3) ? 7 : 1));
+    }
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        VENDOR_TEST(device_memory_is_out_of_the_hosts_reach),
+        VENDOR_TEST(wrong_addresses_are_refused),
+        VENDOR_TEST(misused_memory_is_noticed),
+        VENDOR_TEST(barrier_mistakes_show),
+        VENDOR_TEST(scalars_must_be_where_the_mode_says),
+        VENDOR_TEST(fragments_meet_where_the_isa_says),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}
