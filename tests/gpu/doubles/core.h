@@ -95,7 +95,9 @@ enum {
 
 typedef struct {
     int contexts[MAX_CONTEXT_DEPTH], context_depth; /* CUDA's stack */
-    int hip_device, hip_device_read, hip_last_status;
+    int hip_device, hip_last_status;
+    bool hip_is_away; /* from its last device, after one hipSetDevice */
+    int hip_last_device;
 } thread_state;
 
 extern _Thread_local thread_state this_thread;

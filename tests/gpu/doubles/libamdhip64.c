@@ -37,8 +37,14 @@ static attribute attribute_of(int code) {
     }
 }
 
+static bool is_way_back(int device) {
+    return this_thread.hip_is_away && device == this_thread.hip_last_device;
+}
+
 static outcome set_device(int device) {
     TRY(core_check_device(device));
+    this_thread.hip_is_away = !is_way_back(device);
+    this_thread.hip_last_device = this_thread.hip_device;
     this_thread.hip_device = device;
     return SUCCESS;
 }
@@ -80,11 +86,11 @@ int hipRuntimeGetVersion(int *version) {
 }
 
 int hipGetDevice(int *device) {
-    return HIP_CALL(0, core_tell(device, this_thread.hip_device_read = this_thread.hip_device));
+    return HIP_CALL(0, core_tell(device, this_thread.hip_device));
 }
 
 int hipSetDevice(int device) {
-    return HIP_CALL(device == this_thread.hip_device_read ? NEVER_FAILS : 0, set_device(device));
+    return HIP_CALL(is_way_back(device) ? NEVER_FAILS : 0, set_device(device));
 }
 
 int hipGetDevicePropertiesR0600(char *properties, int device) {
