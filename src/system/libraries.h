@@ -1,4 +1,4 @@
-/* Finding and loading the system's libraries. Once loaded, one stays for the life of the process. */
+/* Finding and loading the system's libraries. Once loaded, one stays as long as the process. */
 #ifndef EL_SYSTEM_LIBRARIES_H
 #define EL_SYSTEM_LIBRARIES_H
 
