@@ -11,7 +11,9 @@ RELEASE := build/release
 WITH_PACKAGE := PYTHONPATH=$(CURDIR)/$(RELEASE)/python
 WITH_PYTHON := -DEINLOOM_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(PYTHON)
 MEMORY_SANITIZERS := address,undefined
-C_FILES = $(shell find include src python bench examples tests -name '*.[ch]')
+GPU_CASES ?= bench/cases.jsonl $(wildcard $(addprefix ../shared/,scoreboard/suites/tccg.jsonl \
+	scoreboard/suites/transpose.jsonl data/networks/sycamore_n53_m10_simplified.json))
+C_FILES = $(shell find include src python bench examples tests -name '*.[ch]' -o -name '*.c[lp]*')
 
 # Each takes a build folder, then options.
 configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2)
@@ -19,7 +21,7 @@ build = cmake --build $(1) -j $(JOBS) $(2)
 ctest = ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error $(2)
 
 .PHONY: all demo package test test-c test-python test-pip test-full test-asan test-tsan test-neon \
-	test-slow test-random test-huge bench bench-networks bench-overhead lint lint-quick lint-tidy format clean
+	test-slow test-random test-huge gpu-check bench bench-networks bench-overhead lint lint-quick lint-tidy format clean
 
 all:
 	@$(SETUP) build
@@ -40,7 +42,7 @@ package:
 test: test-c test-python test-pip
 
 test-c:
-	@$(SETUP) build test
+	@$(SETUP) build test gpu
 	$(call configure,$(RELEASE),-DEINLOOM_TESTS=ON -DEINLOOM_EXAMPLES=ON)
 	$(call build,$(RELEASE))
 	$(call ctest,$(RELEASE))
@@ -64,14 +66,14 @@ test-random: test-c
 	EINLOOM_TEST_SEED=1000000 EINLOOM_TEST_SCALE=2 $(call ctest,$(RELEASE),-L random)
 
 test-asan:
-	@$(SETUP) build test
+	@$(SETUP) build test gpu
 	$(call configure,build/asan,-DEINLOOM_TESTS=ON -DEINLOOM_SANITIZE=$(MEMORY_SANITIZERS))
 	$(call build,build/asan)
 	EINLOOM_TEST_SCALE=0.25 $(call ctest,build/asan)
 
 # This sanitizer can't map its memory on kernels that randomise addresses widely, hence setarch.
 test-tsan:
-	@$(SETUP) build test
+	@$(SETUP) build test gpu
 	$(call configure,build/tsan,-DEINLOOM_TESTS=ON -DEINLOOM_SANITIZE=thread)
 	$(call build,build/tsan,--target test_threads test_runtime test_solvers test_path)
 	TSAN_OPTIONS=die_after_fork=0 EINLOOM_TEST_SCALE=0.05 \
@@ -86,6 +88,12 @@ test-neon:
 test-huge: test-c package
 	$(RELEASE)/tests/c/huge
 	$(WITH_PACKAGE) $(PYTHON) -m pytest -q -m huge
+
+gpu-check:
+	@$(SETUP) build test gpu python
+	$(call configure,$(RELEASE),-DEINLOOM_TESTS=ON)
+	$(call build,$(RELEASE))
+	$(PYTHON) scripts/pack_gpu_check.py $(RELEASE) build/gpu-check $(GPU_CASES)
 
 bench: package
 	@$(SETUP) peers
@@ -114,7 +122,7 @@ lint-quick:
 	$(PYTHON) -m mypy
 
 lint-tidy:
-	@$(SETUP) build test python blas lint
+	@$(SETUP) build test gpu python blas lint
 	$(call configure,build/lint,-DCMAKE_C_COMPILER=clang -DEINLOOM_TESTS=ON -DEINLOOM_EXAMPLES=ON \
 		-DEINLOOM_BENCH=ON $(WITH_PYTHON))
 	$(PYTHON) scripts/sample_compile_commands.py build/lint build/lint/sample

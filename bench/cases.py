@@ -1,7 +1,8 @@
 """Benchmark cases, read from JSON lines with name, expr, sizes, dtype and optionally path."""
 
 import json
-from collections.abc import Iterator
+import string
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,11 @@ class Step:
     positions: list[int]
     terms: list[str]
     result: str
+
+    def in_letters(self) -> str:
+        """Other libraries know only 52 labels, so each step gets its own."""
+        letters = dict(zip(dict.fromkeys("".join(self.terms)), string.ascii_letters, strict=False))
+        return f"{','.join(self.terms)}->{self.result}".translate(str.maketrans(letters))
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,21 @@ class Case:
             yield Step(positions, terms, live[-1])
         if len(live) != 1:
             raise CaseError(f"path leaves {len(live)} operands instead of one")
+
+    def follow_path(self, operands: Sequence[Any], einsum: Callable[..., Any]) -> Callable[[], Any]:
+        steps = [(step.in_letters(), step.positions) for step in self.steps()]
+        if self.path is None:
+            return lambda: einsum(steps[0][0], *operands)
+
+        def call() -> Any:
+            live = list(operands)
+            for subscripts, positions in steps:
+                live.append(einsum(subscripts, *[live[position] for position in positions]))
+                for position in sorted(positions, reverse=True):
+                    del live[position]
+            return live[0]
+
+        return call
 
 
 def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,4 +1,5 @@
-/* A shared handle of cuBLAS or rocBLAS. A GPU runtime makes its own, or takes one in its options. */
+/* A shared handle of cuBLAS or rocBLAS. A GPU runtime makes its own, or takes one in its options.
+ */
 #ifndef EINLOOM_BLAS_H
 #define EINLOOM_BLAS_H
 
@@ -38,7 +39,8 @@ EINLOOM_API void *einloom_blas_handle(const einloom_blas *blas);
 /* A runtime's context, with no new reference; NULL if it has none. */
 EINLOOM_API einloom_blas *einloom_runtime_blas(const einloom_runtime *runtime);
 
-/* Where the runtime reads alpha and beta: the mode that its context was made with, else the host. */
+/* Where the runtime reads alpha and beta: the mode that its context was made with, else the host.
+ */
 EINLOOM_API einloom_pointer_mode einloom_runtime_pointer_mode(const einloom_runtime *runtime);
 
 #ifdef __cplusplus

@@ -1,5 +1,6 @@
 /* How calls report failure. The library never aborts, exits or prints, and a call that fails
- * leaves its outputs untouched. Only a cancelled run may have begun to write its result. */
+ * leaves its outputs untouched. Only a cancelled run, or one whose device fails, may have begun to
+ * write its result. */
 #ifndef EINLOOM_STATUS_H
 #define EINLOOM_STATUS_H
 

@@ -39,8 +39,9 @@ EINLOOM_API einloom_status einloom_tensor_view(void *data, einloom_dtype dtype, 
 
 /* Hands a view's memory over: `release`, which may be NULL, is called with `context` when nothing
  * refers to the memory any more, on any thread. For a view that is still the caller's alone. */
-EINLOOM_API einloom_status einloom_tensor_adopt(einloom_tensor *view, void (*release)(void *context),
-                                                void *context, bool is_read_only);
+EINLOOM_API einloom_status einloom_tensor_adopt(einloom_tensor *view,
+                                                void (*release)(void *context), void *context,
+                                                bool is_read_only);
 EINLOOM_API bool einloom_tensor_is_read_only(const einloom_tensor *tensor);
 
 /* Allocates uninitialised, C-ordered storage, freed with the last reference to it. */

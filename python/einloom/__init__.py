@@ -1,8 +1,11 @@
 """Fast tensor contraction: einsum on a runtime written in C."""
 
+from . import _system  # noqa: F401
 from ._cache import CacheInfo, cache_info
 from ._core import (
+    CublasContext,
     Plan,
+    RocblasContext,
     Runtime,
     __version__,
     available_runtimes,
@@ -19,6 +22,7 @@ from ._core import (
 )
 from ._errors import (
     CancelledError,
+    DeviceError,
     Error,
     FileError,
     FormatError,
@@ -30,11 +34,14 @@ from ._errors import (
 from ._layouts import LayoutContext, LayoutPlan, convert_layout
 from ._numpy_like import tensordot, transpose
 from ._primitives import elementwise, permute, reduce
+from ._tensor import Tensor, asarray, from_dlpack
 from ._tree import Tree, find_path
 
 __all__ = [
     "CacheInfo",
     "CancelledError",
+    "CublasContext",
+    "DeviceError",
     "Error",
     "FileError",
     "FormatError",
@@ -43,11 +50,14 @@ __all__ = [
     "LimitError",
     "OutOfMemoryError",
     "Plan",
+    "RocblasContext",
     "Runtime",
     "StateError",
+    "Tensor",
     "Tree",
     "UnavailableError",
     "__version__",
+    "asarray",
     "available_runtimes",
     "cache_info",
     "clear_tuning",
@@ -56,6 +66,7 @@ __all__ = [
     "einsum",
     "elementwise",
     "find_path",
+    "from_dlpack",
     "load_tuning",
     "permute",
     "plan",

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._layouts import Layout, LayoutContext
 from ._staging import Staging
+from ._tensor import Tensor
 
 _Labels: TypeAlias = Iterable[SupportsIndex | EllipsisType]
 _Optimize: TypeAlias = bool | str | tuple[str, float] | Sequence[str | Sequence[SupportsIndex]]
@@ -27,26 +28,85 @@ class Runtime:
     def isa(self) -> str: ...
     @property
     def layouts(self) -> LayoutContext: ...
+    @property
+    def device(self) -> int: ...
+    @property
+    def device_name(self) -> str: ...
+    @property
+    def memory_bytes(self) -> int: ...
+    @property
+    def stream(self) -> int: ...
+    @property
+    def blas(self) -> CublasContext | RocblasContext | None: ...
+    def synchronize(self) -> None: ...
     def __enter__(self) -> Runtime: ...
     def __exit__(self, *exception: object) -> None: ...
 
-def runtime(name: str = "cpu", *, threads: int | None = None, device: int = 0) -> Runtime: ...
+@final
+class CublasContext:
+    def __new__(
+        cls, pointer_mode: str = "host", *, device: int = 0, handle: int | None = None
+    ) -> CublasContext: ...
+    @property
+    def pointer_mode(self) -> str: ...
+    @property
+    def handle(self) -> int: ...
+    def clone(self) -> CublasContext: ...
+    def __copy__(self) -> CublasContext: ...
+
+@final
+class RocblasContext:
+    def __new__(
+        cls, pointer_mode: str = "host", *, device: int = 0, handle: int | None = None
+    ) -> RocblasContext: ...
+    @property
+    def pointer_mode(self) -> str: ...
+    @property
+    def handle(self) -> int: ...
+    def clone(self) -> RocblasContext: ...
+    def __copy__(self) -> RocblasContext: ...
+
+class TensorBase:
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    @property
+    def runtime(self) -> Runtime: ...
+    @property
+    def address(self) -> int: ...
+    def numpy(self) -> NDArray[Any]: ...
+
+def tensor_on(subject: NDArray[Any] | TensorBase, runtime: Runtime, /) -> Tensor: ...
+def to_capsule(tensor: TensorBase, versioned: bool, stream: int | None, /) -> object: ...
+def from_capsule(capsule: object, runtime: Runtime, /) -> Tensor: ...
+def dlpack_device(runtime: Runtime, /) -> tuple[int, int]: ...
+def add_package_folder(folder: str, /) -> None: ...
+def runtime(
+    name: str = "cpu",
+    *,
+    threads: int | None = None,
+    device: int = 0,
+    stream: int | None = None,
+    blas: CublasContext | RocblasContext | None = None,
+) -> Runtime: ...
 def current_runtime() -> Runtime: ...
 def set_default_runtime(runtime: Runtime, /) -> None: ...
 def available_runtimes() -> list[str]: ...
 def einsum(
-    subscripts: str | ArrayLike,
+    subscripts: str | ArrayLike | TensorBase,
     /,
-    *operands: ArrayLike | _Labels,
-    out: NDArray[Any] | None = None,
+    *operands: ArrayLike | TensorBase | _Labels,
+    out: NDArray[Any] | TensorBase | None = None,
     dtype: DTypeLike | None = None,
     order: str | None = "K",
     casting: str = "safe",
     optimize: _Optimize = True,
-    alpha: complex = 1,
-    beta: complex = 0,
+    alpha: complex | TensorBase = 1,
+    beta: complex | TensorBase = 0,
     conj: Iterable[SupportsIndex] = (),
     algo: str = "default",
+    precision: str | None = None,
     memory_limit: float | None = None,
     sliced: Iterable[str | SupportsIndex] = (),
     rescale: bool = False,
@@ -79,23 +139,24 @@ class Plan:
     def __call__(
         self,
         *operands: ArrayLike | None,
-        out: NDArray[Any] | None = None,
-        alpha: complex = 1,
-        beta: complex = 0,
+        out: NDArray[Any] | TensorBase | None = None,
+        alpha: complex | TensorBase = 1,
+        beta: complex | TensorBase = 0,
         slices: range | None = None,
         progress: _Progress = None,
     ) -> Any: ...
 
 def plan(
-    subscripts: str | ArrayLike,
+    subscripts: str | ArrayLike | TensorBase,
     /,
-    *operands: ArrayLike | _Labels,
+    *operands: ArrayLike | TensorBase | _Labels,
     dtype: DTypeLike | None = None,
     order: str | None = "C",
     casting: str = "safe",
     optimize: _Optimize = True,
     conj: Iterable[SupportsIndex] = (),
     algo: str = "default",
+    precision: str | None = None,
     memory_limit: float | None = None,
     constants: Iterable[SupportsIndex] = (),
     sliced: Iterable[str | SupportsIndex] = (),
@@ -138,7 +199,7 @@ def reduce(common: _Common, subscripts: str, op: str, /) -> Any: ...
 def elementwise(
     common: _Common, subscripts: str, terms: tuple[tuple[str, str, complex], ...], /
 ) -> Any: ...
-def is_readable(subject: NDArray[Any] | np.dtype[Any], /) -> bool: ...
+def is_readable(subject: NDArray[Any] | TensorBase | np.dtype[Any], /) -> bool: ...
 def cache_counters() -> tuple[int, ...]: ...
 def set_cache_limits(
     *, plan_bytes: float | None = None, pool_bytes: float | None = None

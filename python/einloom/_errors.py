@@ -24,6 +24,10 @@ class UnavailableError(Error, RuntimeError):
     """A runtime can't start here."""
 
 
+class DeviceError(Error, RuntimeError):
+    """A GPU's driver, compiler or BLAS has failed."""
+
+
 class StateError(Error, RuntimeError):
     """Calls were made in the wrong order."""
 

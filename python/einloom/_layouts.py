@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import _core
 from ._core import Runtime
 from ._primitives import permute
-from ._staging import Array, as_array
+from ._staging import Operand, as_array
 
 # A name, or the logical axes in the order that memory has them.
 Layout: TypeAlias = str | Sequence[int]
@@ -94,9 +94,10 @@ def convert_layout(
     source: Layout,
     target: Layout,
     *,
-    out: Array | None = None,
+    out: Operand | None = None,
     runtime: Runtime | None = None,
 ) -> Any:
     """Copy `a`, whose axes are in the order `source`, to one in the order `target`."""
-    a = as_array(a)
-    return permute(a, _core.layout_permutation(source, target, a.ndim), out=out, runtime=runtime)
+    array = as_array(a, runtime)
+    axes = _core.layout_permutation(source, target, len(array.shape))
+    return permute(array, axes, out=out, runtime=runtime)

@@ -1,19 +1,22 @@
 """tensordot and transpose, with NumPy's arguments."""
 
 from collections.abc import Sequence
-from typing import SupportsIndex
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
 from ._core import einsum
-from ._staging import Array, as_array
+from ._staging import as_array
 
 
-def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[int | Sequence[int]] = 2) -> Array:
+def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[int | Sequence[int]] = 2) -> Any:
     """Sum over the last `axes` axes of `a` and the first of `b`, or over a pair of axis lists."""
-    a, b = as_array(a), as_array(b)
+    return _tensordot(as_array(a), as_array(b), axes)
+
+
+def _tensordot(a: Any, b: Any, axes: int | Sequence[int | Sequence[int]]) -> Any:
     if isinstance(axes, int | np.integer):
         if not 0 <= axes <= min(a.ndim, b.ndim):
             raise ValueError(f"axes is {axes}, but a has {a.ndim} axes and b has {b.ndim}")
@@ -33,9 +36,16 @@ def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[int | Sequence[in
             )
         labels_b[axis_b] = axis_a
     kept = [label for label in (*range(a.ndim), *labels_b) if label not in summed_a]
-    return np.asarray(einsum(a, range(a.ndim), b, labels_b, kept, order="C"))
+    return as_array(einsum(a, range(a.ndim), b, labels_b, kept, order="C"))
 
 
-def transpose(a: ArrayLike, axes: Sequence[SupportsIndex] | None = None) -> Array:
+def transpose(a: ArrayLike, axes: Sequence[int] | None = None) -> Any:
     """A view of `a` with its axes permuted, by default reversed. `permute` makes a copy."""
-    return as_array(a).transpose(axes)
+    array = as_array(a)
+    if isinstance(array, np.ndarray):
+        return array.transpose(axes)
+    rank = len(array.shape)
+    order = range(rank)[::-1] if axes is None else normalize_axis_tuple(axes, rank, "axes")
+    if len(order) != rank:
+        raise ValueError(f"axes has {len(order)} entries, but the operand has {rank} axes")
+    return einsum(array, range(rank), order, runtime=array.runtime)

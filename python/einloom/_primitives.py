@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import _core
 from ._core import Runtime
 from ._dtypes import DType, native, result_type
-from ._staging import Array, Staging, as_array, convert, out_type, reads_out, stage
+from ._staging import Operand, Staging, as_array, as_arrays, as_out, convert, out_type, stage
 
 _TO_REAL = {"real", "imag", "abs"}
 _ORDERING = {"max", "min", "abs", "relu"}
@@ -32,19 +32,21 @@ def _check_ordering(staging: Staging, names: set[str]) -> None:
 
 
 def permute(
-    a: ArrayLike,
+    a: ArrayLike | Operand,
     axes: Sequence[int] | None = None,
     *,
-    out: Array | None = None,
+    out: Operand | None = None,
     dtype: DTypeLike | None = None,
     alpha: complex = 1,
     beta: complex = 0,
     runtime: Runtime | None = None,
 ) -> Any:
     """Copy `a` with its axes permuted, by default reversed, into C order or into `out`."""
-    a = as_array(a)
-    order = range(a.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, a.ndim, "axes")
-    staging = stage([a], out, out_type(out) if dtype is None else dtype, "same_kind", beta)
+    array = as_array(a, runtime)
+    rank = len(array.shape)
+    order = range(rank)[::-1] if axes is None else normalize_axis_tuple(axes, rank, "axes")
+    dtype = out_type(as_out(out, runtime)) if dtype is None else dtype
+    staging = stage([array], out, dtype, "same_kind", beta, runtime)
     return _core.permute((staging, alpha, beta, runtime), order)
 
 
@@ -53,14 +55,14 @@ def reduce(
     a: ArrayLike,
     op: str = "sum",
     *,
-    out: Array | None = None,
+    out: Operand | None = None,
     dtype: DTypeLike | None = None,
     alpha: complex = 1,
     beta: complex = 0,
     runtime: Runtime | None = None,
 ) -> Any:
     """Fold the labels that the result lacks, as in "ijk->ki", by sum, product, max or min."""
-    staging = stage([a], out, dtype, "same_kind", beta)
+    staging = stage([a], out, dtype, "same_kind", beta, runtime)
     _check_ordering(staging, {_canonical(op)})
     return _core.reduce((staging, alpha, beta, runtime), subscripts, op)
 
@@ -74,9 +76,9 @@ def _one_each(given: Any, count: int, what: str) -> list[Any]:
     return values
 
 
-def _value_type(array: Array, function: str) -> DType:
+def _value_type(array: Operand, function: str) -> DType:
     drops_imaginary = array.dtype.kind == "c" and _canonical(function) in _TO_REAL
-    return array.real.dtype if drops_imaginary else array.dtype
+    return np.finfo(array.dtype).dtype if drops_imaginary else array.dtype
 
 
 def elementwise(
@@ -85,7 +87,7 @@ def elementwise(
     functions: str | Sequence[str] = "identity",
     scales: complex | Sequence[complex] = 1,
     combine: str | Sequence[str] = "add",
-    out: Array | None = None,
+    out: Operand | None = None,
     dtype: DTypeLike | None = None,
     alpha: complex = 1,
     beta: complex = 0,
@@ -98,7 +100,7 @@ def elementwise(
     """
     if not operands:
         raise ValueError("elementwise needs at least one operand")
-    arrays = [as_array(operand) for operand in operands]
+    arrays = as_arrays(operands, runtime)
     functions = _one_each(functions, len(arrays), "functions")
     scales = _one_each(scales, len(arrays), "scales")
     joins = ["add", *_one_each(combine, len(arrays) - 1, "combine")]
@@ -107,12 +109,12 @@ def elementwise(
     types = list(map(_value_type, arrays, functions))
     if dtype is None and names - _KEEPING_INTEGERS and all(one.kind in "biu" for one in types):
         dtype = np.float64
-    result = result_type(types, out_type(out), dtype, "same_kind")
+    result = result_type(types, out_type(as_out(out, runtime)), dtype, "same_kind")
     readable = [
-        convert(array, np.result_type(array, result) if array.dtype.kind == "c" else result)
+        convert(array, np.result_type(array.dtype, result) if array.dtype.kind == "c" else result)
         for array in arrays
     ]
-    staging = Staging(arrays, readable, out, result, reads_out(out, beta, result, "same_kind"))
+    staging = Staging(arrays, readable, out, result, beta, "same_kind", runtime)
     _check_ordering(staging, names)
     terms = tuple(zip(joins, functions, scales, strict=True))
     return _core.elementwise((staging, alpha, beta, runtime), subscripts, terms)

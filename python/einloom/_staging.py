@@ -8,7 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import DTypeLike, NDArray
 
-from ._core import is_readable
+from . import _dlpack
+from ._core import Runtime, TensorBase, current_runtime, is_readable, tensor_on
 from ._dtypes import (
     Casting,
     DType,
@@ -22,26 +23,46 @@ from ._dtypes import (
 from ._errors import LimitError
 
 Array: TypeAlias = NDArray[Any]
+Operand: TypeAlias = Array | TensorBase
 
 
-def as_array(operand: Any) -> Array:
-    if hasattr(operand, "resolve_conj"):  # PyTorch conjugates and negates lazily
-        operand = operand.resolve_conj().resolve_neg()
-    return np.asarray(operand)
+def as_array(operand: Any, runtime: Runtime | None = None, what: str = "the operand") -> Operand:
+    """A Tensor for what is one or lies on a GPU, and else a NumPy array."""
+    if type(operand) is np.ndarray or isinstance(operand, TensorBase):
+        return operand
+    if _dlpack.is_on_a_device(operand):
+        return _dlpack.consume(operand, runtime or current_runtime(), what)
+    return np.asarray(_dlpack.resolved(operand))
 
 
-def out_type(out: Array | None) -> DType | None:
-    if out is None:
-        return None
-    if not isinstance(out, np.ndarray):
-        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
-    if not out.flags.writeable:
-        raise ValueError("out is read-only")
-    return out.dtype
+def as_arrays(operands: Sequence[object], runtime: Runtime | None) -> list[Operand]:
+    return [as_array(one, runtime, f"operand {position}") for position, one in enumerate(operands)]
 
 
-def convert(array: Array, result: DType) -> Array:
+def as_out(out: Any, runtime: Runtime | None) -> Operand | None:
+    if out is None or isinstance(out, TensorBase):
+        return out
+    if isinstance(out, np.ndarray):
+        if not out.flags.writeable:
+            raise ValueError("out is read-only")
+        return out
+    if not _dlpack.is_on_a_device(out):
+        raise TypeError(f"out must be a NumPy array or a Tensor, not {type(out).__name__}")
+    if _dlpack.resolved(out) is not out:
+        raise ValueError("out is lazily conjugated or negated, so it can't be written in place")
+    return as_array(out, runtime, "out")
+
+
+def out_type(out: Operand | None) -> DType | None:
+    return None if out is None else out.dtype
+
+
+def convert(array: Operand, result: DType) -> Operand:
     """`array` itself if the library can read it, else a dense copy that broadcasts as it does."""
+    if isinstance(array, TensorBase):
+        if not is_readable(result):
+            raise TypeError(f"an operation on a Tensor can't give {result}")
+        return array
     target = read_type(array.dtype, result)
     if is_readable(array) and is_readable(native(result)) and target == array.dtype:
         return array
@@ -72,26 +93,36 @@ class Staging:
 
     def __init__(
         self,
-        operands: Sequence[Array],
-        readable: Sequence[Array],
-        out: Array | None,
+        operands: Sequence[Operand],
+        readable: Sequence[Operand],
+        out: Any,
         result: DType,
-        reads_out: bool,
+        beta: object,
+        casting: Casting,
+        runtime: Runtime | None,
     ) -> None:
         self._operands = operands
-        self._out = out
+        self._given_out = out
+        self._out = target = as_out(out, runtime)
         self.result = result
         work = work_type(result)
-        if out is not None and not (is_readable(out) and out.dtype == result):
-            out = out.astype(work) if reads_out else np.empty_like(out, work)
-        self.prepared = tuple(readable), out, work
+        reads_out = target is not None and (isinstance(beta, TensorBase) or bool(beta))
+        if target is not None and reads_out:
+            check_cast(target.dtype, result, casting, "out, which beta scales,")
+        if target is not None and not (is_readable(target) and target.dtype == result):
+            if isinstance(target, TensorBase):
+                raise TypeError(f"out is a Tensor of {target.dtype}, but the result is {result}")
+            target = target.astype(work) if reads_out else np.empty_like(target, work)
+        self.prepared = tuple(readable), target, work
 
-    def finish(self, computed: Array) -> Any:
+    def finish(self, computed: Operand) -> Any:
         if computed is self._out:
+            return self._given_out
+        if isinstance(computed, TensorBase):
             return computed
         if self.result.kind == "b" and np.isnan(computed).any():
             raise LimitError("a Boolean expression can count up to 2**1023 true products")
-        if self._out is not None:
+        if isinstance(self._out, np.ndarray):
             np.copyto(self._out, computed.astype(self.result, copy=False), casting="unsafe")
             return self._out
         value = self._new_result(computed)
@@ -99,6 +130,8 @@ class Staging:
 
     def _new_result(self, computed: Array) -> Array:
         for first, read in zip(self._operands[:1], self.prepared[0], strict=False):
+            if isinstance(read, TensorBase) or isinstance(first, TensorBase):
+                break
             if read is first or not np.may_share_memory(computed, read):
                 break
             if native(first.dtype) == self.result:
@@ -112,14 +145,7 @@ class Staging:
                 raise TypeError(f"rescaling needs a floating-point type, not {dtype}")
 
 
-def reads_out(out: Array | None, beta: object, result: DType, casting: Casting) -> bool:
-    if out is None or not beta:
-        return False
-    check_cast(out.dtype, result, casting, "out, which beta scales,")
-    return True
-
-
-def _check_planned(position: int, array: Array, planned: DType) -> None:
+def _check_planned(position: int, array: Operand, planned: DType) -> None:
     if native(array.dtype) != native(planned):
         raise TypeError(
             f"operand {position} has type {array.dtype}, but the plan was made for {planned}"
@@ -128,20 +154,23 @@ def _check_planned(position: int, array: Array, planned: DType) -> None:
 
 def stage(
     operands: Sequence[object],
-    out: Array | None,
+    out: Any,
     dtype: DTypeLike | None,
     casting: object,
     beta: object,
+    runtime: Runtime | None,
     expected: Sequence[tuple[int, DType]] | None = None,
 ) -> Staging:
     """Prepare a call. `expected` has the positions and types that a plan was made for."""
-    arrays = [as_array(operand) for operand in operands]
+    arrays = as_arrays(operands, runtime)
     for array, (position, planned) in zip(arrays, expected or (), strict=False):
         _check_planned(position, array, planned)
     rule = read_casting(casting)
-    result = result_type([array.dtype for array in arrays], out_type(out), dtype, rule)
-    keep = reads_out(out, beta, result, rule)
-    return Staging(arrays, [convert(array, result) for array in arrays], out, result, keep)
+    result = result_type(
+        [array.dtype for array in arrays], out_type(as_out(out, runtime)), dtype, rule
+    )
+    readable = [convert(array, result) for array in arrays]
+    return Staging(arrays, readable, out, result, beta, rule, runtime)
 
 
 class Signature(NamedTuple):
@@ -154,22 +183,22 @@ class Signature(NamedTuple):
     work: DType
     direct: bool
 
-    def read(self, position: int, value: object) -> Array:
+    def read(self, position: int, value: object, runtime: Runtime) -> Operand:
         """A new value for a constant, as the library reads it."""
-        array = as_array(value)
+        array = as_array(value, runtime, f"operand {position}")
         _check_planned(position, array, self.operands[position])
         return convert(array, self.result)
 
 
-Described: TypeAlias = Array | tuple[Sequence[int], DType]
+Described: TypeAlias = Operand | tuple[Sequence[int], DType]
 
 
-def _shape_or_array(operand: Any, dtype: DTypeLike | None) -> Described:
+def _shape_or_array(operand: Any, dtype: DTypeLike | None, runtime: Runtime) -> Described:
     """Integers are a shape in a tuple, and in a list too if `dtype` is given."""
     holds_shape = isinstance(operand, tuple) or (isinstance(operand, list) and dtype is not None)
     if holds_shape and all(isinstance(extent, int | np.integer) for extent in operand):
         return operand, np.dtype(dtype)
-    return as_array(operand)
+    return as_array(operand, runtime)
 
 
 def _as_read(layout: Described, read: DType) -> Described:
@@ -178,15 +207,23 @@ def _as_read(layout: Described, read: DType) -> Described:
     return layout if is_readable(layout) and layout.dtype == read else (layout.shape, read)
 
 
+def _constant_on(value: Operand, runtime: Runtime) -> TensorBase:
+    return value if isinstance(value, TensorBase) else tensor_on(value, runtime)
+
+
 def describe(
-    operands: Sequence[object], constants: Sequence[int], dtype: DTypeLike | None, casting: object
+    operands: Sequence[object],
+    constants: Sequence[int],
+    dtype: DTypeLike | None,
+    casting: object,
+    runtime: Runtime,
 ) -> tuple[Signature, list[Described]]:
     """A plan's types, and its operands as the library gets them. Only constants are copied."""
     kept = set(constants)
     layouts = [
-        as_array(operand)
+        as_array(operand, runtime, f"operand {position}")
         if position in kept and not isinstance(operand, tuple)
-        else _shape_or_array(operand, dtype)
+        else _shape_or_array(operand, dtype, runtime)
         for position, operand in enumerate(operands)
     ]
     types = tuple(one[1] if isinstance(one, tuple) else one.dtype for one in layouts)
@@ -196,7 +233,7 @@ def describe(
     direct = read == types and is_readable(result)
     variables = tuple(pair for pair in enumerate(types) if pair[0] not in kept)
     return Signature(types, variables, result, rule, work_type(result), direct), [
-        convert(layout, result)
+        _constant_on(convert(layout, result), runtime)
         if position in kept and not isinstance(layout, tuple)
         else _as_read(layout, read[position])
         for position, layout in enumerate(layouts)

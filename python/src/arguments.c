@@ -4,16 +4,27 @@
 #include "errors.h"
 
 static const char *const keyword_names[EL_PY_KEYWORD_COUNT] = {
-    [EL_PY_OUT] = "out",           [EL_PY_ORDER] = "order",
-    [EL_PY_ALPHA] = "alpha",       [EL_PY_BETA] = "beta",
-    [EL_PY_DTYPE] = "dtype",       [EL_PY_CASTING] = "casting",
-    [EL_PY_OPTIMIZE] = "optimize", [EL_PY_CONJ] = "conj",
-    [EL_PY_ALGO] = "algo",         [EL_PY_MEMORY_LIMIT] = "memory_limit",
-    [EL_PY_RUNTIME] = "runtime",   [EL_PY_SLICES] = "slices",
-    [EL_PY_SLICED] = "sliced",     [EL_PY_CONSTANTS] = "constants",
-    [EL_PY_RESCALE] = "rescale",   [EL_PY_MINIMIZE] = "minimize",
-    [EL_PY_SECONDS] = "seconds",   [EL_PY_SEED] = "seed",
-    [EL_PY_LAYOUTS] = "layouts",   [EL_PY_PROGRESS] = "progress",
+    [EL_PY_OUT] = "out",
+    [EL_PY_ORDER] = "order",
+    [EL_PY_ALPHA] = "alpha",
+    [EL_PY_BETA] = "beta",
+    [EL_PY_DTYPE] = "dtype",
+    [EL_PY_CASTING] = "casting",
+    [EL_PY_OPTIMIZE] = "optimize",
+    [EL_PY_CONJ] = "conj",
+    [EL_PY_ALGO] = "algo",
+    [EL_PY_MEMORY_LIMIT] = "memory_limit",
+    [EL_PY_RUNTIME] = "runtime",
+    [EL_PY_SLICES] = "slices",
+    [EL_PY_SLICED] = "sliced",
+    [EL_PY_CONSTANTS] = "constants",
+    [EL_PY_RESCALE] = "rescale",
+    [EL_PY_MINIMIZE] = "minimize",
+    [EL_PY_SECONDS] = "seconds",
+    [EL_PY_SEED] = "seed",
+    [EL_PY_LAYOUTS] = "layouts",
+    [EL_PY_PROGRESS] = "progress",
+    [EL_PY_PRECISION] = "precision",
 };
 
 static PyObject *interned_keywords[EL_PY_KEYWORD_COUNT];
@@ -47,6 +58,15 @@ bool el_py_read_keywords(const char *function, unsigned allowed, PyObject *names
                               name);
         keywords->value[keyword] = values[i] == Py_None ? NULL : values[i];
     }
+    return true;
+}
+
+bool el_py_read_address(PyObject *number, const char *what, void **address) {
+    if (!PyLong_Check(number) || PyBool_Check(number))
+        return el_py_fail(PyExc_TypeError, "%s must be an integer address, not %R", what, number);
+    *address = PyLong_AsVoidPtr(number);
+    if (PyErr_Occurred() || (intptr_t)*address < 0)
+        return el_py_fail(PyExc_ValueError, "%s is %R, which is no address", what, number);
     return true;
 }
 

@@ -25,6 +25,7 @@ typedef enum {
     EL_PY_SEED,
     EL_PY_LAYOUTS,
     EL_PY_PROGRESS,
+    EL_PY_PRECISION,
     EL_PY_KEYWORD_COUNT
 } el_py_keyword;
 
@@ -65,6 +66,9 @@ bool el_py_read_indices(PyObject *sequence, const char *what, el_py_arena *arena
                         einloom_list *list);
 bool el_py_read_labels(PyObject *sequence, const char *what, el_py_arena *arena,
                        einloom_list *list);
+
+/* Reads a vendor's handle, given as an integer. */
+bool el_py_read_address(PyObject *number, const char *what, void **address);
 
 /* Reads a number of bytes, saturating at INT64_MAX. */
 bool el_py_read_bytes(PyObject *number, const char *what, int64_t *bytes);

@@ -2,6 +2,7 @@
 #include "arrays.h"
 
 #include "errors.h"
+#include "tensor.h"
 
 einloom_dtype el_py_element_type(const PyArray_Descr *descr) {
     if (!PyArray_ISNBO(descr->byteorder))
@@ -28,6 +29,23 @@ einloom_dtype el_py_element_type(const PyArray_Descr *descr) {
     }
 }
 
+PyArray_Descr *el_py_descr_of(einloom_dtype dtype) {
+    static const int numbers[] = {
+        [EINLOOM_F32] = NPY_FLOAT,    [EINLOOM_F64] = NPY_DOUBLE, [EINLOOM_C64] = NPY_CFLOAT,
+        [EINLOOM_C128] = NPY_CDOUBLE, [EINLOOM_I32] = NPY_INT32,  [EINLOOM_I64] = NPY_INT64,
+        [EINLOOM_F16] = NPY_HALF};
+    if (dtype != EINLOOM_BF16)
+        return PyArray_DescrFromType(numbers[dtype]);
+    PyObject *type = el_py_import("ml_dtypes", "bfloat16");
+    PyArray_Descr *descr = NULL;
+    if (type)
+        PyArray_DescrConverter(type, &descr);
+    else
+        el_py_fail(PyExc_TypeError, "a bfloat16 Tensor needs the package ml_dtypes for its dtype");
+    Py_XDECREF(type);
+    return descr;
+}
+
 /* An aligned complex array may still step by half an element. Item sizes are powers of two. */
 static bool steps_by_elements(PyArrayObject *array) {
     for (int axis = 0; axis < PyArray_NDIM(array); axis++)
@@ -46,7 +64,8 @@ bool el_py_read_element_type(PyArray_Descr *descr, einloom_dtype *dtype) {
 einloom_dtype el_py_readable_type(PyObject *object) {
     PyArrayObject *array = (PyArrayObject *)object;
     if (!PyArray_Check(object))
-        return EINLOOM_DTYPE_DEFAULT;
+        return el_py_is_tensor(object) ? einloom_tensor_dtype(((el_py_tensor *)object)->handle)
+                                       : EINLOOM_DTYPE_DEFAULT;
     /* NumPy's own flag calls every empty array aligned. */
     uintptr_t misalignment = (uintptr_t)PyArray_DATA(array) &
                              (uintptr_t)(PyDataType_ALIGNMENT(PyArray_DESCR(array)) - 1);
@@ -78,13 +97,12 @@ static void storage_dealloc(PyObject *self) {
     PyObject_Free(self);
 }
 
-/* NumPy lets an array become writeable again only if its base offers a writeable buffer. */
+/* NumPy lets an array become writeable again only if its base offers a writeable buffer. It
+ * needn't hold anything. */
 static int storage_get_buffer(PyObject *self, Py_buffer *view, int flags) {
     const einloom_tensor *tensor = ((storage *)self)->tensor;
-    Py_ssize_t bytes =
-        PyArray_MultiplyList(einloom_tensor_shape(tensor), einloom_tensor_rank(tensor)) *
-        einloom_dtype_size(einloom_tensor_dtype(tensor));
-    return PyBuffer_FillInfo(view, self, einloom_tensor_data(tensor), bytes, 0, flags);
+    return PyBuffer_FillInfo(view, self, einloom_tensor_data(tensor), 0,
+                             einloom_tensor_is_read_only(tensor), flags);
 }
 
 static PyTypeObject storage_type = {
@@ -119,7 +137,8 @@ PyObject *el_py_wrap_storage(einloom_tensor *tensor, PyArray_Descr *descr) {
     if (!base)
         return NULL;
     base->tensor = einloom_tensor_retain(tensor);
-    return wrap(tensor, descr, NPY_ARRAY_WRITEABLE, (PyObject *)base);
+    return wrap(tensor, descr, einloom_tensor_is_read_only(tensor) ? 0 : NPY_ARRAY_WRITEABLE,
+                (PyObject *)base);
 }
 
 PyObject *el_py_wrap_view(const einloom_tensor *tensor, PyArrayObject *base) {

@@ -10,13 +10,17 @@ einloom_dtype el_py_element_type(const PyArray_Descr *descr);
 /* Raises for such a type. */
 bool el_py_read_element_type(PyArray_Descr *descr, einloom_dtype *dtype);
 
-/* EINLOOM_DTYPE_DEFAULT for anything but an array that the library can read where it lies. */
+/* A new reference. */
+PyArray_Descr *el_py_descr_of(einloom_dtype dtype);
+
+/* EINLOOM_DTYPE_DEFAULT for anything but a Tensor, or an array that the library can read where it
+ * lies. */
 einloom_dtype el_py_readable_type(PyObject *object);
 
 /* A tensor on the memory of a readable array, which the caller keeps alive. */
 bool el_py_view_array(PyObject *array, einloom_tensor **tensor);
 
-/* An array that holds a reference to a tensor with storage of its own. */
+/* An array that holds a reference to a tensor that keeps its own memory alive. */
 PyObject *el_py_wrap_storage(einloom_tensor *tensor, PyArray_Descr *descr);
 
 /* An array with the layout of a tensor that lies within `base`, and as writeable as that. */

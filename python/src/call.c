@@ -3,18 +3,28 @@
 
 #include "arrays.h"
 #include "errors.h"
+#include "runtime.h"
+#include "tensor.h"
 
 void el_py_call_begin(el_py_call *call) {
     call->descr = NULL;
     call->staging = NULL;
     call->tensor_count = 0;
     call->result = NULL;
-    call->has_exponent = false;
+    call->has_exponent = call->has_tensors = false;
+    call->scalars[0] = call->scalars[1] = NULL;
     el_py_arena_init(&call->arena);
 }
 
+void el_py_call_set_runtime(el_py_call *call, PyObject *runtime) {
+    call->runtime = runtime;
+    call->is_on_gpu =
+        einloom_runtime_get_kind(el_py_runtime_handle(runtime)) != EINLOOM_RUNTIME_CPU;
+}
+
 bool el_py_can_write(PyObject *out, einloom_dtype dtype) {
-    return !out || (el_py_readable_type(out) == dtype && PyArray_ISWRITEABLE((PyArrayObject *)out));
+    return !out || (el_py_readable_type(out) == dtype &&
+                    (el_py_is_tensor(out) || PyArray_ISWRITEABLE((PyArrayObject *)out)));
 }
 
 void el_py_call_use(el_py_call *call, el_py_operands arrays, PyObject *out, PyArray_Descr *descr) {
@@ -52,18 +62,69 @@ bool el_py_call_stage(el_py_call *call, el_py_operands operands, const el_py_key
         return false;
     PyObject *const *given = keywords->value;
     PyObject *staging = PyObject_CallFunction(
-        stage, "NOOOOO", el_py_operand_tuple(operands), el_py_or_none(given[EL_PY_OUT]),
+        stage, "NOOOOOO", el_py_operand_tuple(operands), el_py_or_none(given[EL_PY_OUT]),
         el_py_or_none(given[EL_PY_DTYPE]), el_py_or_none(given[EL_PY_CASTING]),
-        el_py_or_none(given[EL_PY_BETA]), el_py_or_none(expected));
+        el_py_or_none(given[EL_PY_BETA]), call->runtime, el_py_or_none(expected));
     bool ok = staging && el_py_call_adopt(call, staging);
     Py_XDECREF(staging);
     Py_DECREF(stage);
     return ok;
 }
 
+static bool use_device_scalar(el_py_call *call, const char *name, einloom_tensor *given,
+                              einloom_tensor **held) {
+    einloom_runtime *runtime = el_py_runtime_handle(call->runtime);
+    if (einloom_tensor_rank(given) != 0 ||
+        einloom_tensor_dtype(given) != el_py_element_type(call->descr))
+        return el_py_fail(PyExc_TypeError, "%s as a Tensor must have no axes and the type %S", name,
+                          call->descr);
+    if (einloom_tensor_runtime(given) == runtime)
+        *held = einloom_tensor_retain(given);
+    return *held || el_py_transfer(given, runtime, held);
+}
+
+/* In the device pointer mode a Tensor is read where it is, and a number is uploaded. */
+static bool read_factor(el_py_call *call, PyObject *given, el_py_factor factor,
+                        el_py_scalar *scalar, einloom_tensor **held) {
+    if (!given || !call->is_on_gpu ||
+        einloom_runtime_pointer_mode(el_py_runtime_handle(call->runtime)) ==
+            EINLOOM_POINTER_MODE_HOST)
+        return el_py_read_scalar(given, factor, call->descr, scalar);
+    einloom_tensor *source = NULL;
+    if (el_py_is_tensor(given))
+        source = einloom_tensor_retain(((el_py_tensor *)given)->handle);
+    else if (!el_py_read_scalar(given, factor, call->descr, scalar))
+        return false;
+    else if (!scalar->pointer)
+        return true;
+    bool ok =
+        (source || el_py_check(einloom_tensor_view(&scalar->value, el_py_element_type(call->descr),
+                                                   0, NULL, NULL, &source))) &&
+        use_device_scalar(call, factor.name, source, held);
+    einloom_tensor_release(source);
+    scalar->pointer = ok ? einloom_tensor_data(*held) : NULL;
+    return ok;
+}
+
+static bool bind_array(const el_py_call *call, PyObject *array, einloom_tensor **tensor) {
+    return call->is_on_gpu || call->has_tensors || el_py_is_tensor(array)
+               ? el_py_tensor_on(array, el_py_runtime_handle(call->runtime), tensor)
+               : el_py_view_array(array, tensor);
+}
+
+static bool bind_out(el_py_call *call) {
+    PyArrayObject *out = (PyArrayObject *)call->out;
+    /* Slices that a range leaves out are scaled by beta too, so with none no old value stays. */
+    if (!call->is_on_gpu || el_py_is_tensor(call->out) || call->beta.pointer)
+        return bind_array(call, call->out, &call->result);
+    return el_py_check(einloom_tensor_create_on(
+        el_py_runtime_handle(call->runtime), el_py_element_type(PyArray_DESCR(out)),
+        PyArray_NDIM(out), PyArray_DIMS(out), &call->result));
+}
+
 bool el_py_call_bind(el_py_call *call, PyObject *alpha, PyObject *beta) {
-    if (!el_py_read_scalar(alpha, (el_py_factor){"alpha", 1}, call->descr, &call->alpha) ||
-        !el_py_read_scalar(beta, (el_py_factor){"beta", 0}, call->descr, &call->beta))
+    if (!read_factor(call, alpha, (el_py_factor){"alpha", 1}, &call->alpha, &call->scalars[0]) ||
+        !read_factor(call, beta, (el_py_factor){"beta", 0}, &call->beta, &call->scalars[1]))
         return false;
     if (call->beta.pointer && !call->out)
         return el_py_fail(PyExc_ValueError, "beta is %R, but there is no out for it to scale",
@@ -71,10 +132,12 @@ bool el_py_call_bind(el_py_call *call, PyObject *alpha, PyObject *beta) {
     call->tensors = el_py_arena_take(&call->arena, call->arrays.count, sizeof *call->tensors);
     if (!call->tensors)
         return false;
+    for (int i = 0; i < call->arrays.count; i++)
+        call->has_tensors |= el_py_is_tensor(call->arrays.items[i]);
     for (int i = 0; i < call->arrays.count; i++, call->tensor_count++)
-        if (!el_py_view_array(call->arrays.items[i], &call->tensors[i]))
+        if (!bind_array(call, call->arrays.items[i], &call->tensors[i]))
             return false;
-    return !call->out || el_py_view_array(call->out, &call->result);
+    return !call->out || bind_out(call);
 }
 
 double el_py_work_bound(einloom_tensor *const *tensors, int count) {
@@ -95,9 +158,23 @@ bool el_py_attach(PyThreadState *thread, einloom_status status) {
     return el_py_check(status);
 }
 
+/* Replaces a result on the GPU that NumPy is to get. */
+static bool fetch_result(el_py_call *call) {
+    if (call->out ? el_py_is_tensor(call->out) : call->has_tensors)
+        return true;
+    einloom_tensor *fetched = NULL;
+    bool ok = (!call->out || el_py_view_array(call->out, &fetched)) &&
+              el_py_transfer(call->result, NULL, &fetched);
+    einloom_tensor_release(call->result);
+    call->result = fetched;
+    return ok;
+}
+
 static PyObject *result_array(const el_py_call *call) {
     if (call->out)
         return Py_NewRef(call->out);
+    if (call->has_tensors)
+        return el_py_wrap_tensor(call->result, call->runtime);
     PyArrayObject *first = call->arrays.count > 0 ? (PyArrayObject *)call->arrays.items[0] : NULL;
     if (first && einloom_tensor_data(call->result) == PyArray_DATA(first))
         return el_py_wrap_view(call->result, first);
@@ -105,7 +182,8 @@ static PyObject *result_array(const el_py_call *call) {
 }
 
 static PyObject *result_value(const el_py_call *call) {
-    if (!call->staging && !call->out && einloom_tensor_rank(call->result) == 0)
+    if (!call->staging && !call->out && !call->has_tensors &&
+        einloom_tensor_rank(call->result) == 0)
         return PyArray_Scalar(einloom_tensor_data(call->result), call->descr, NULL);
     PyObject *array = result_array(call);
     return call->staging && array ? PyObject_CallMethod(call->staging, "finish", "N", array)
@@ -113,10 +191,12 @@ static PyObject *result_value(const el_py_call *call) {
 }
 
 PyObject *el_py_call_end(el_py_call *call, bool ok) {
-    PyObject *value = ok ? result_value(call) : NULL;
+    PyObject *value = ok && (!call->is_on_gpu || fetch_result(call)) ? result_value(call) : NULL;
     if (value && call->has_exponent)
         value = Py_BuildValue("(NL)", value, (long long)call->exponent);
     einloom_tensor_release(call->result);
+    einloom_tensor_release(call->scalars[0]);
+    einloom_tensor_release(call->scalars[1]);
     while (call->tensor_count > 0)
         einloom_tensor_release(call->tensors[--call->tensor_count]);
     Py_XDECREF(call->descr);

@@ -1,6 +1,7 @@
 /* One call into the library: its operands as tensors, its scale factors, and its result.
  * Arrays that the library can use as they are never meet Python code. Anything else goes through a
- * Staging (see _staging.py), which converts what it must and finishes the result. */
+ * Staging (see _staging.py), which converts what it must and finishes the result. On a GPU, NumPy
+ * arrays are uploaded. A new result is a Tensor if an operand is, and else comes back to NumPy. */
 #ifndef EL_PY_CALL_H
 #define EL_PY_CALL_H
 
@@ -17,6 +18,9 @@ typedef struct {
     PyObject *out;         /* likewise; NULL for a new result */
     PyArray_Descr *descr;  /* of the result, and readable */
     PyObject *staging;
+    PyObject *runtime; /* kept alive by the caller */
+    bool is_on_gpu, has_tensors;
+    einloom_tensor *scalars[2]; /* hold alpha and beta in the device pointer mode */
     einloom_tensor **tensors;
     int tensor_count;
     einloom_tensor *result;
@@ -26,8 +30,10 @@ typedef struct {
     el_py_arena arena;
 } el_py_call;
 
-/* A call is begun, given its arrays by one of the three functions that follow, bound, and ended. */
+/* A call is begun, given its runtime, given its arrays by one of the three functions that follow,
+ * bound, and ended. */
 void el_py_call_begin(el_py_call *call);
+void el_py_call_set_runtime(el_py_call *call, PyObject *runtime);
 
 /* For readable operands, and a `descr` that `out`, if any, has too. */
 void el_py_call_use(el_py_call *call, el_py_operands arrays, PyObject *out, PyArray_Descr *descr);

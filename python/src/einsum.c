@@ -1,6 +1,7 @@
 /* einloom.einsum. */
 #include "arrays.h"
 #include "request.h"
+#include "tensor.h"
 
 /* The operand whose type holds those of all the others, if the call needs no conversion and no
  * check of a cast; else NULL. */
@@ -13,7 +14,9 @@ static PyArray_Descr *direct_type(el_py_operands operands, PyObject *const *give
     for (int i = 0; i < operands.count; i++) {
         if (!el_py_readable_type(operands.items[i]))
             return NULL;
-        PyArray_Descr *descr = PyArray_DESCR((PyArrayObject *)operands.items[i]);
+        PyObject *operand = operands.items[i];
+        PyArray_Descr *descr = el_py_is_tensor(operand) ? ((el_py_tensor *)operand)->descr
+                                                        : PyArray_DESCR((PyArrayObject *)operand);
         if (!widest || descr == widest || PyArray_CanCastTo(widest, descr))
             widest = descr;
         else if (!PyArray_CanCastTo(descr, widest))
@@ -27,6 +30,7 @@ static PyArray_Descr *direct_type(el_py_operands operands, PyObject *const *give
 
 static bool evaluate(el_py_request *request, const el_py_keywords *keywords, el_py_call *call) {
     PyObject *const *given = keywords->value;
+    el_py_call_set_runtime(call, request->runtime);
     PyArray_Descr *descr = direct_type(request->operands, given);
     if (descr)
         el_py_call_use(call, request->operands, given[EL_PY_OUT], descr);
@@ -57,7 +61,8 @@ static PyObject *einsum(PyObject *Py_UNUSED(module), PyObject *const *arguments,
 static PyMethodDef functions[] = {
     {"einsum", EL_PY_FUNCTION(einsum), METH_FASTCALL | METH_KEYWORDS,
      "einsum(subscripts, /, *operands, out=None, dtype=None, order='K', casting='safe', "
-     "optimize=True, alpha=1, beta=0, conj=(), algo='default', memory_limit=None, sliced=(), "
+     "optimize=True, alpha=1, beta=0, conj=(), algo='default', precision=None, memory_limit=None, "
+     "sliced=(), "
      "rescale=False, minimize=None, seconds=None, seed=0, layouts=None, progress=None, "
      "runtime=None)\n"
      "--\n\n"
@@ -65,6 +70,7 @@ static PyMethodDef functions[] = {
      "einsum(a, [0, 1], b, [1, 2], [0, 2]) takes integer labels, any number of them.\n"
      "out, dtype, order, casting and optimize are as in numpy.einsum. conj lists the positions\n"
      "of the operands to conjugate. algo is 'default', 'patient', 'gett', 'tgett' or 'ttgt'.\n"
+     "precision='tf32' lets a GPU round the factors of float32 products.\n"
      "memory_limit bounds all but the operands and the result, in bytes, by slicing labels.\n"
      "minimize, seconds and seed are as in find_path. With rescale, the value is the pair\n"
      "(mantissa, exponent), and stands for mantissa * 2**exponent."},

@@ -39,6 +39,8 @@ static PyObject *exception_class(einloom_status status) {
         return el_py_import(own, "FormatError");
     case EINLOOM_ERROR_CANCELLED:
         return el_py_import(own, "CancelledError");
+    case EINLOOM_ERROR_DEVICE:
+        return el_py_import(own, "DeviceError");
     default:
         return el_py_import(own, "Error");
     }

@@ -10,14 +10,16 @@ static PyModuleDef definition = {
 };
 
 PyMODINIT_FUNC PyInit__core(void) {
+    static bool (*const parts[])(PyObject * module) = {
+        el_py_init_arguments,  el_py_init_arrays,  el_py_init_blas,    el_py_init_cache,
+        el_py_init_dlpack,     el_py_init_einsum,  el_py_init_layouts, el_py_init_plan,
+        el_py_init_primitives, el_py_init_runtime, el_py_init_tensor,  el_py_init_tree};
     import_array();
     PyObject *module = PyModule_Create(&definition);
-    if (module && el_py_init_arguments(module) && el_py_init_arrays(module) &&
-        el_py_init_cache(module) && el_py_init_einsum(module) && el_py_init_plan(module) &&
-        el_py_init_primitives(module) && el_py_init_runtime(module) && el_py_init_layouts(module) &&
-        el_py_init_tree(module) &&
-        PyModule_AddStringConstant(module, "__version__", einloom_version()) == 0)
-        return module;
-    Py_XDECREF(module);
-    return NULL;
+    bool ok = module && PyModule_AddStringConstant(module, "__version__", einloom_version()) == 0;
+    for (size_t i = 0; ok && i < sizeof parts / sizeof *parts; i++)
+        ok = parts[i](module);
+    if (!ok)
+        Py_CLEAR(module);
+    return module;
 }

@@ -3,13 +3,21 @@
 
 #include "arrays.h"
 #include "errors.h"
+#include "tensor.h"
 
 #include <stddef.h>
 
 static PyTypeObject plan_type;
 
-/* `layout` is a readable array, or the pair (shape, readable type) for C order. */
+/* `layout` is a Tensor, a readable array, or the pair (shape, readable type) for C order. */
 static bool read_layout(PyObject *layout, einloom_tensor **tensor) {
+    if (el_py_is_tensor(layout)) {
+        const einloom_tensor *given = ((el_py_tensor *)layout)->handle;
+        return el_py_check(einloom_tensor_view_on(
+            einloom_tensor_runtime(given), einloom_tensor_data(given), einloom_tensor_dtype(given),
+            einloom_tensor_rank(given), einloom_tensor_shape(given), einloom_tensor_strides(given),
+            tensor));
+    }
     if (PyArray_Check(layout))
         return el_py_view_array(layout, tensor);
     PyObject *extents;
@@ -44,9 +52,9 @@ static PyObject *describe_operands(el_py_plan *plan, PyObject *const *given) {
         return NULL;
     einloom_list constants = plan->request.options.constants;
     PyObject *description = PyObject_CallFunction(
-        describe, "NNOO", el_py_operand_tuple(plan->request.operands),
+        describe, "NNOOO", el_py_operand_tuple(plan->request.operands),
         el_py_integer_tuple(constants.values, constants.count), el_py_or_none(given[EL_PY_DTYPE]),
-        el_py_or_none(given[EL_PY_CASTING]));
+        el_py_or_none(given[EL_PY_CASTING]), plan->request.runtime);
     Py_DECREF(describe);
     if (!description)
         return NULL;
@@ -78,6 +86,7 @@ static bool build(el_py_plan *plan) {
     el_py_watch watch = {.given = plan->request.progress};
     options->progress = el_py_watch_progress(&watch);
     bool is_long = plan->layout_count > 2 || options->constants.count > 0 ||
+                   einloom_runtime_get_kind(options->runtime) != EINLOOM_RUNTIME_CPU ||
                    options->algo == EINLOOM_ALGO_DEFAULT_PATIENT;
     PyThreadState *thread = el_py_detach(is_long ? INFINITY : 0);
     einloom_status status = einloom_plan_create(plan->request.subscripts, plan->layout_count,
@@ -133,9 +142,12 @@ static PyObject *plan_with_constant(PyObject *self, PyObject *arguments) {
     int position = (int)Py_MIN(index, INT_MAX);
     if (!einloom_plan_constant(plan->handle, position))
         return PyErr_Format(PyExc_ValueError, "operand %R is not a constant of the plan", given);
-    PyObject *array = PyObject_CallMethod(origin->signature, "read", "iO", position, value);
+    PyObject *array = PyObject_CallMethod(origin->signature, "read", "iOO", position, value,
+                                          origin->request.runtime);
     einloom_tensor *tensor = NULL;
-    el_py_plan *made = array && el_py_view_array(array, &tensor) ? new_plan() : NULL;
+    el_py_plan *made = array && el_py_tensor_on(array, origin->request.options.runtime, &tensor)
+                           ? new_plan()
+                           : NULL;
     if (made) {
         made->origin = (el_py_plan *)Py_NewRef((PyObject *)origin);
         el_py_watch watch = {.given = origin->request.progress};
@@ -267,7 +279,8 @@ static PyTypeObject plan_type = {
 static PyMethodDef functions[] = {
     {"plan", EL_PY_FUNCTION(create_plan), METH_FASTCALL | METH_KEYWORDS,
      "plan(subscripts, /, *operands, dtype=None, order='C', casting='safe', optimize=True, "
-     "conj=(), algo='default', memory_limit=None, constants=(), sliced=(), rescale=False, "
+     "conj=(), algo='default', precision=None, memory_limit=None, constants=(), sliced=(), "
+     "rescale=False, "
      "minimize=None, seconds=None, seed=0, layouts=None, progress=None, runtime=None)\n"
      "--\n\n"
      "Work out an einsum once, to run it many times on operands of the same shapes and types.\n\n"

@@ -26,8 +26,18 @@ static bool refuse_shape(int position, const einloom_tensor *given, const einloo
     return false;
 }
 
+static bool is_in_c_order(const einloom_tensor *tensor) {
+    const int64_t *shape = einloom_tensor_shape(tensor), *strides = einloom_tensor_strides(tensor);
+    int64_t stride = 1;
+    for (int axis = einloom_tensor_rank(tensor) - 1; axis >= 0; stride *= shape[axis--]) {
+        if (shape[axis] > 1 && strides[axis] != stride)
+            return false;
+    }
+    return true;
+}
+
 static bool check_layouts(const el_py_plan *plan, const el_py_call *call, bool *as_planned) {
-    *as_planned = !call->out || PyArray_IS_C_CONTIGUOUS((PyArrayObject *)call->out);
+    *as_planned = !call->result || is_in_c_order(call->result);
     for (int i = 0; i < plan->variable_count; i++) {
         const einloom_tensor *given = call->tensors[i],
                              *planned = plan->layouts[plan->variables[i]];
@@ -143,6 +153,7 @@ static bool run(el_py_plan *self, el_py_operands operands, el_py_keywords *keywo
                 el_py_call *call) {
     const el_py_plan *plan = el_py_plan_origin(self);
     PyObject **given = keywords->value;
+    el_py_call_set_runtime(call, plan->request.runtime);
     given[EL_PY_DTYPE] = plan->result_type;
     given[EL_PY_CASTING] = plan->casting;
     if (can_run_directly(plan, operands, given[EL_PY_OUT]))

@@ -72,8 +72,10 @@ static bool begin(primitive *self, PyObject *common) {
     PyObject *staging, *alpha, *beta, *runtime;
     einloom_runtime *handle;
     if (!PyArg_ParseTuple(common, "OOOO", &staging, &alpha, &beta, &runtime) ||
-        !el_py_call_adopt(call, staging) || !el_py_call_bind(call, alpha, beta) ||
         !el_py_select_runtime(runtime, &self->runtime, &handle))
+        return false;
+    el_py_call_set_runtime(call, self->runtime);
+    if (!el_py_call_adopt(call, staging) || !el_py_call_bind(call, alpha, beta))
         return false;
     self->options = (einloom_primitive_options){.runtime = handle,
                                                 .dtype = el_py_element_type(call->descr),
@@ -83,12 +85,14 @@ static bool begin(primitive *self, PyObject *common) {
 }
 
 static PyObject *end(primitive *self, bool ok) {
+    PyObject *value = el_py_call_end(&self->call, ok);
     Py_XDECREF(self->runtime);
-    return el_py_call_end(&self->call, ok);
+    return value;
 }
 
 static PyThreadState *detach(const el_py_call *call) {
-    return el_py_detach(el_py_work_bound(call->tensors, call->tensor_count));
+    return el_py_detach(call->is_on_gpu ? INFINITY
+                                        : el_py_work_bound(call->tensors, call->tensor_count));
 }
 
 static bool run_permute(primitive *self, PyObject *order) {

@@ -19,6 +19,12 @@ static const el_py_choice algorithms[] = {
     {"ttgt", EINLOOM_ALGO_TTGT},       {0},
 };
 
+static const el_py_choice precisions[] = {
+    {"full", EINLOOM_PRECISION_FULL},
+    {"tf32", EINLOOM_PRECISION_TF32},
+    {0},
+};
+
 static const el_py_choice searches[] = {
     {"greedy", EINLOOM_OPTIMIZE_GREEDY},
     {"optimal", EINLOOM_OPTIMIZE_OPTIMAL},
@@ -194,6 +200,11 @@ bool el_py_request_read_options(el_py_request *request, const el_py_keywords *ke
     if (given[EL_PY_ALGO] &&
         !el_py_read_choice(given[EL_PY_ALGO], "algo", algorithms, &options->algo))
         return false;
+    int precision = EINLOOM_PRECISION_FULL;
+    if (given[EL_PY_PRECISION] &&
+        !el_py_read_choice(given[EL_PY_PRECISION], "precision", precisions, &precision))
+        return false;
+    options->precision = precision;
     if (given[EL_PY_OPTIMIZE] && !read_optimize(request, given[EL_PY_OPTIMIZE]))
         return false;
     if (given[EL_PY_CONJ] &&
@@ -254,8 +265,8 @@ bool el_py_request_run(el_py_request *request, el_py_call *call) {
     if (!el_py_run_options(request, call, &watch, &run))
         return false;
     request->options.progress = run.progress;
-    bool is_long =
-        request->options.algo == EINLOOM_ALGO_DEFAULT_PATIENT || request->options.seconds > 0;
+    bool is_long = call->is_on_gpu || request->options.algo == EINLOOM_ALGO_DEFAULT_PATIENT ||
+                   request->options.seconds > 0;
     PyThreadState *thread =
         el_py_detach(is_long ? INFINITY : el_py_work_bound(call->tensors, call->tensor_count));
     einloom_status status = einloom_einsum(request->subscripts, call->tensor_count, call->tensors,

@@ -4,6 +4,7 @@
 #include "runtime.h"
 
 #include "arguments.h"
+#include "blas.h"
 #include "errors.h"
 #include "layouts.h"
 
@@ -24,6 +25,7 @@ static const el_py_choice kinds[] = {
     {"cpu", EINLOOM_RUNTIME_CPU},
     {"cuda", EINLOOM_RUNTIME_CUDA},
     {"rocm", EINLOOM_RUNTIME_ROCM},
+    {"opencl", EINLOOM_RUNTIME_OPENCL},
     {0},
 };
 
@@ -31,7 +33,7 @@ bool el_py_read_runtime_kind(PyObject *name, int *kind) {
     return el_py_read_choice(name, "a runtime's name", kinds, kind);
 }
 
-static einloom_runtime *handle_of(PyObject *runtime) {
+einloom_runtime *el_py_runtime_handle(PyObject *runtime) {
     return ((runtime_object *)runtime)->handle;
 }
 
@@ -72,13 +74,13 @@ bool el_py_select_runtime(PyObject *given, PyObject **owner, einloom_runtime **h
     else
         *owner = check_runtime(given) ? Py_NewRef(given) : NULL;
     if (*owner)
-        *handle = handle_of(*owner);
+        *handle = el_py_runtime_handle(*owner);
     return *owner != NULL;
 }
 
 static PyObject *set_default_runtime(PyObject *Py_UNUSED(module), PyObject *runtime) {
     if (!check_runtime(runtime) ||
-        !el_py_check(einloom_runtime_set_process_default(handle_of(runtime))))
+        !el_py_check(einloom_runtime_set_process_default(el_py_runtime_handle(runtime))))
         return NULL;
     Py_XSETREF(process_default, Py_NewRef(runtime));
     Py_RETURN_NONE;
@@ -98,18 +100,19 @@ static bool read_threads(PyObject *threads, int *count) {
 
 static PyObject *create_runtime(PyObject *Py_UNUSED(module), PyObject *arguments,
                                 PyObject *keywords) {
-    static char *names[] = {"name", "threads", "device", NULL};
-    PyObject *name = NULL, *threads = Py_None;
+    static char *names[] = {"name", "threads", "device", "stream", "blas", NULL};
+    PyObject *name = NULL, *threads = Py_None, *stream = Py_None, *blas = Py_None;
     int kind = EINLOOM_RUNTIME_CPU;
     einloom_runtime_options options = {0};
     einloom_runtime *handle;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O$Oi:runtime", names, &name, &threads,
-                                     &options.device) ||
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O$OiOO:runtime", names, &name, &threads,
+                                     &options.device, &stream, &blas) ||
         (name && !el_py_read_runtime_kind(name, &kind)) ||
-        !read_threads(threads, &options.threads) ||
-        !el_py_check(einloom_runtime_create(kind, &options, &handle)))
+        !read_threads(threads, &options.threads) || !el_py_read_blas(blas, &options.blas) ||
+        (stream != Py_None && !el_py_read_address(stream, "stream", &options.stream)))
         return NULL;
-    return wrap(handle);
+    options.default_stream = stream != Py_None && !options.stream;
+    return el_py_check(einloom_runtime_create(kind, &options, &handle)) ? wrap(handle) : NULL;
 }
 
 static PyObject *available_runtimes(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
@@ -118,7 +121,7 @@ static PyObject *available_runtimes(PyObject *Py_UNUSED(module), PyObject *Py_UN
         einloom_runtime *handle = NULL;
         einloom_status status = einloom_runtime_create(kind->value, NULL, &handle);
         einloom_runtime_release(handle);
-        if (status == EINLOOM_ERROR_UNAVAILABLE)
+        if (status != EINLOOM_OK && kind->value != EINLOOM_RUNTIME_CPU)
             continue;
         PyObject *name = el_py_check(status) ? PyUnicode_FromString(kind->name) : NULL;
         if (!name || PyList_Append(names, name) < 0)
@@ -158,15 +161,52 @@ static PyObject *runtime_exit(PyObject *self, PyObject *Py_UNUSED(exception)) {
 }
 
 static PyObject *runtime_name(PyObject *self, void *Py_UNUSED(closure)) {
-    return PyUnicode_FromString(einloom_runtime_name(handle_of(self)));
+    return PyUnicode_FromString(einloom_runtime_name(el_py_runtime_handle(self)));
 }
 
 static PyObject *runtime_threads(PyObject *self, void *Py_UNUSED(closure)) {
-    return PyLong_FromLong(einloom_runtime_threads(handle_of(self)));
+    return PyLong_FromLong(einloom_runtime_threads(el_py_runtime_handle(self)));
 }
 
 static PyObject *runtime_isa(PyObject *self, void *Py_UNUSED(closure)) {
-    return PyUnicode_FromString(einloom_runtime_isa(handle_of(self)));
+    return PyUnicode_FromString(einloom_runtime_isa(el_py_runtime_handle(self)));
+}
+
+static PyObject *runtime_device(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyLong_FromLong(einloom_runtime_device(el_py_runtime_handle(self)));
+}
+
+static PyObject *runtime_device_name(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyUnicode_FromString(einloom_runtime_device_name(el_py_runtime_handle(self)));
+}
+
+static PyObject *runtime_memory_bytes(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyLong_FromLongLong(einloom_runtime_memory_bytes(el_py_runtime_handle(self)));
+}
+
+static PyObject *runtime_stream(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyLong_FromVoidPtr(einloom_runtime_stream(el_py_runtime_handle(self)));
+}
+
+static PyObject *runtime_blas(PyObject *self, void *Py_UNUSED(closure)) {
+    const einloom_runtime *handle = el_py_runtime_handle(self);
+    return el_py_wrap_blas(einloom_runtime_blas(handle), einloom_runtime_get_kind(handle));
+}
+
+static PyObject *runtime_synchronize(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    PyThreadState *thread = PyEval_SaveThread();
+    einloom_status status = einloom_runtime_synchronize(el_py_runtime_handle(self));
+    PyEval_RestoreThread(thread);
+    return el_py_check(status) ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *add_package_folder(PyObject *Py_UNUSED(module), PyObject *folder) {
+    PyObject *path;
+    if (!PyUnicode_FSConverter(folder, &path))
+        return NULL;
+    bool ok = el_py_check(einloom_system_add_package_folder(PyBytes_AS_STRING(path)));
+    Py_DECREF(path);
+    return ok ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyObject *runtime_layouts(PyObject *self, void *Py_UNUSED(closure)) {
@@ -181,14 +221,18 @@ static PyObject *runtime_layouts(PyObject *self, void *Py_UNUSED(closure)) {
 }
 
 static PyObject *runtime_repr(PyObject *self) {
-    const einloom_runtime *handle = handle_of(self);
+    const einloom_runtime *handle = el_py_runtime_handle(self);
+    if (einloom_runtime_get_kind(handle) != EINLOOM_RUNTIME_CPU)
+        return PyUnicode_FromFormat("<einloom.Runtime %s, device=%d, %s>",
+                                    einloom_runtime_name(handle), einloom_runtime_device(handle),
+                                    einloom_runtime_device_name(handle));
     return PyUnicode_FromFormat("<einloom.Runtime %s, threads=%d, isa=%s>",
                                 einloom_runtime_name(handle), einloom_runtime_threads(handle),
                                 einloom_runtime_isa(handle));
 }
 
 static void runtime_dealloc(PyObject *self) {
-    einloom_runtime_release(handle_of(self));
+    einloom_runtime_release(el_py_runtime_handle(self));
     Py_XDECREF(((runtime_object *)self)->layouts);
     PyObject_Free(self);
 }
@@ -196,13 +240,20 @@ static void runtime_dealloc(PyObject *self) {
 static PyMethodDef methods[] = {
     {"__enter__", runtime_enter, METH_NOARGS, NULL},
     {"__exit__", runtime_exit, METH_VARARGS, NULL},
+    {"synchronize", runtime_synchronize, METH_NOARGS,
+     "synchronize($self, /)\n--\n\nWait for the work that the device has been given."},
     {0},
 };
 
 static PyGetSetDef properties[] = {
-    {"name", runtime_name, NULL, "'cpu', 'cuda' or 'rocm'.", NULL},
+    {"name", runtime_name, NULL, "'cpu', 'cuda', 'rocm' or 'opencl'.", NULL},
+    {"device", runtime_device, NULL, "The device's number.", NULL},
+    {"device_name", runtime_device_name, NULL, "The processor's or the GPU's model.", NULL},
+    {"memory_bytes", runtime_memory_bytes, NULL, "The device's whole memory.", NULL},
+    {"stream", runtime_stream, NULL, "Its stream as an integer; 0 for the default or none.", NULL},
+    {"blas", runtime_blas, NULL, "Its CublasContext or RocblasContext, or None.", NULL},
     {"threads", runtime_threads, NULL, "The most threads that one call uses.", NULL},
-    {"isa", runtime_isa, NULL, "The kernels in use: 'avx512', 'avx2', 'neon' or 'portable'.", NULL},
+    {"isa", runtime_isa, NULL, "The kernels in use: 'avx512', 'sm_90' or the like.", NULL},
     {"layouts", runtime_layouts, NULL, "The LayoutContext that its calls consult by default.",
      NULL},
     {0},
@@ -222,9 +273,12 @@ static PyTypeObject runtime_type = {
 
 static PyMethodDef functions[] = {
     {"runtime", EL_PY_FUNCTION(create_runtime), METH_VARARGS | METH_KEYWORDS,
-     "runtime(name='cpu', *, threads=None, device=0)\n--\n\n"
-     "Create a runtime: 'cpu', 'cuda' or 'rocm'.\n\n"
+     "runtime(name='cpu', *, threads=None, device=0, stream=None, blas=None)\n--\n\n"
+     "Create a runtime: 'cpu', 'cuda', 'rocm' or 'opencl'.\n\n"
+     "stream is the address of the caller's, or 0 for the device's default stream. blas is a\n"
+     "CublasContext or RocblasContext. A GPU runtime makes its own of each by default.\n"
      "threads defaults to EINLOOM_NUM_THREADS, else OMP_NUM_THREADS, else the CPU affinity."},
+    {"add_package_folder", add_package_folder, METH_O, "add_package_folder(folder, /)\n--\n\n"},
     {"current_runtime", current_runtime, METH_NOARGS,
      "current_runtime()\n--\n\n"
      "The runtime of the innermost with block, else the process's default."},

@@ -10,4 +10,7 @@ bool el_py_select_runtime(PyObject *given, PyObject **owner, einloom_runtime **h
 
 bool el_py_read_runtime_kind(PyObject *name, int *kind);
 
+/* Of a runtime object. */
+einloom_runtime *el_py_runtime_handle(PyObject *runtime);
+
 #endif

@@ -31,8 +31,8 @@ typedef struct {
 #define EL_ALGO_BIT(algo) (1U << -(algo))
 
 /* A solver's bid. The first state_bytes of `state` are all that a run needs: plain data, which may
- * be copied to any place aligned like max_align_t and is valid while the back end lives; a GPU's, on any
- * back end with the same `hardware` and device. */
+ * be copied to any place aligned like max_align_t and is valid while the back end lives; a GPU's,
+ * on any back end with the same `hardware` and device. */
 typedef struct {
     double seconds;
     int64_t workspace_bytes;

@@ -46,10 +46,10 @@ static el_gpu_work count_work(const el_draft *draft, const el_problem *problem, 
     int rows = THREADS / self->lanes;
     double terms = ceil((double)el_ceil_div(el_nest_size(&self->sums), self->parts) / self->lanes);
     double term_slots = el_gpu_slots(draft->device, operation->compute) + 6 * self->sums.count;
-    el_gpu_work work = {
-        .blocks = (double)(el_ceil_div(el_nest_size(&self->outputs), rows) * self->parts),
-        .waits = 1 + ceil(terms / UNROLLED),
-        .blocks_a_unit = 6};
+    el_gpu_work work = {.blocks =
+                            (double)(el_ceil_div(el_nest_size(&self->outputs), rows) * self->parts),
+                        .waits = 1 + ceil(terms / UNROLLED),
+                        .blocks_a_unit = 6};
     el_window outputs = {&self->outputs, rows}, sums = {&self->sums, self->lanes * UNROLLED};
     for (int slot = 0; slot <= operation->input_count; slot++) {
         double elements = (double)el_problem_elements(problem, slot);

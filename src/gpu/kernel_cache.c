@@ -114,9 +114,9 @@ static bool find(const el_gpu_device *device, const el_kernel_key *key, void **k
 static einloom_status add(const el_gpu_device *device, const el_kernel_key *key, void **kernel) {
     entry *made = el_alloc(1, sizeof *made);
     char *source = made ? el_kernel_source(key, device->kind) : NULL;
-    einloom_status status = source
-                                ? load_or_compile(device, source, el_kernel_name(key->family), kernel)
-                                : EINLOOM_ERROR_OUT_OF_MEMORY;
+    einloom_status status =
+        source ? load_or_compile(device, source, el_kernel_name(key->family), kernel)
+               : EINLOOM_ERROR_OUT_OF_MEMORY;
     el_free(source);
     if (status != EINLOOM_OK) {
         el_free(made);

@@ -31,6 +31,15 @@ int el_kernel_threads(el_kernel_family family) {
     return family == EL_KERNEL_SCALES ? 1 : 256;
 }
 
+/* The blocks that one of NVIDIA's multiprocessors should hold, which caps a thread's registers. */
+static int resident_blocks(const el_kernel_key *key) {
+    bool is_plain = key->dtypes && !key->is_wide && el_dtype_size(key->compute) <= 8;
+    if (key->tile.depth == 0)
+        return is_plain && key->family != EL_KERNEL_ELEMENTWISE ? 4 : 2;
+    int sum_bytes = key->tile.rows * key->tile.columns * el_dtype_size(key->compute);
+    return is_plain && sum_bytes <= 32768 ? 2 : 1;
+}
+
 static void define(el_text *text, const char *name, uint32_t value) {
     el_text_add(text, "#define %s %u\n", name, value);
 }
@@ -42,6 +51,7 @@ static void write_source(el_text *text, const el_kernel_key *key, einloom_runtim
     el_text_add(text, "#define ENTRY %s\n", el_kernel_name(key->family));
     define(text, dialects[kind], 1);
     define(text, "THREADS", el_kernel_threads(key->family));
+    define(text, "RESIDENT", resident_blocks(key));
     define(text, "COMPUTE", key->compute);
     define(text, "BITS", 8 * el_dtype_size(el_dtype_real(key->compute)));
     define(text, "IS_COMPLEX", el_dtype_is_complex(key->compute));

@@ -54,7 +54,8 @@ typedef struct {
 static void arrange(tiling *self) {
     el_nest *nests = self->nests;
     el_nests_of_product(&self->problem, nests);
-    self->swaps_inputs = least_step(&nests[EL_ROWS], EL_OUT) < least_step(&nests[EL_COLUMNS], EL_OUT);
+    self->swaps_inputs =
+        least_step(&nests[EL_ROWS], EL_OUT) < least_step(&nests[EL_COLUMNS], EL_OUT);
     if (self->swaps_inputs) {
         swap_inputs(&self->problem);
         el_nests_of_product(&self->problem, nests);
@@ -97,8 +98,8 @@ static el_gpu_work count_work(const el_draft *draft, const tiling *self, int64_t
     /* The threads lie 16 by 16, and each reads its rows and its columns from shared memory. */
     double arithmetic = area * el_gpu_slots(draft->device, operation->compute);
     double sharing = 16 * words * (tile.rows + 4 * tile.columns);
-    double loading = tile.rows * (16 + 32 / (double)runs[EL_A]) +
-                     tile.columns * (16 + 32 / (double)runs[EL_B]);
+    double loading =
+        tile.rows * (16 + 32 / (double)runs[EL_A]) + tile.columns * (16 + 32 / (double)runs[EL_B]);
     double step = tile.depth * (el_most(arithmetic, sharing) / speed_up(self) + loading) + 4096;
     el_gpu_work work = {.blocks = count_blocks(self) * (double)parts,
                         .slots = steps * step + 16 * area +

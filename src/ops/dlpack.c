@@ -42,9 +42,9 @@ enum {
 };
 
 static const dl_type types[EL_DTYPE_END] = {
-    [EINLOOM_I32] = {0, 32, 1},  [EINLOOM_I64] = {0, 64, 1}, [EINLOOM_F16] = {2, 16, 1},
-    [EINLOOM_F32] = {2, 32, 1},  [EINLOOM_F64] = {2, 64, 1}, [EINLOOM_BF16] = {4, 16, 1},
-    [EINLOOM_C64] = {5, 64, 1},  [EINLOOM_C128] = {5, 128, 1}};
+    [EINLOOM_I32] = {0, 32, 1}, [EINLOOM_I64] = {0, 64, 1},  [EINLOOM_F16] = {2, 16, 1},
+    [EINLOOM_F32] = {2, 32, 1}, [EINLOOM_F64] = {2, 64, 1},  [EINLOOM_BF16] = {4, 16, 1},
+    [EINLOOM_C64] = {5, 64, 1}, [EINLOOM_C128] = {5, 128, 1}};
 
 int einloom_dlpack_device_type(einloom_runtime_kind kind) {
     static const int device_types[] = {[EINLOOM_RUNTIME_CPU] = 1,
@@ -86,8 +86,8 @@ static einloom_status check_device(const dl_tensor *given, einloom_runtime **run
                    given->device_index, given->device_type, el_device_format(device).text);
 }
 
-einloom_status einloom_tensor_from_dlpack(void *managed, bool is_versioned, einloom_runtime *runtime,
-                                          einloom_tensor **tensor) {
+einloom_status einloom_tensor_from_dlpack(void *managed, bool is_versioned,
+                                          einloom_runtime *runtime, einloom_tensor **tensor) {
     if (!managed)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the DLPack tensor is NULL");
     const dl_versioned *versioned = is_versioned ? managed : NULL;
@@ -103,7 +103,8 @@ einloom_status einloom_tensor_from_dlpack(void *managed, bool is_versioned, einl
         return EL_FAIL(EINLOOM_ERROR_TYPE,
                        "the library has no element type with DLPack code %d, %d bits and %d lanes",
                        given->type.code, given->type.bits, given->type.lanes);
-    EL_TRY(einloom_tensor_view_on(runtime, given->data ? (char *)given->data + given->byte_offset : NULL,
+    EL_TRY(einloom_tensor_view_on(runtime,
+                                  given->data ? (char *)given->data + given->byte_offset : NULL,
                                   dtype, given->rank, given->shape, given->strides, tensor));
     return einloom_tensor_adopt(*tensor, versioned ? delete_versioned : delete_plain, managed,
                                 versioned && (versioned->flags & READ_ONLY));

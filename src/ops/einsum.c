@@ -110,8 +110,8 @@ einloom_status einloom_plan_with_constant(const einloom_plan *plan, int position
         return EINLOOM_ERROR_OUT_OF_MEMORY;
     for (int i = 0; i < plan->expression.operand_count; i++)
         values[i] = i == position ? value : einloom_plan_constant(plan, i);
-    einloom_status status =
-        el_plan_bind(plan, plan->runtime, values, progress ? *progress : (einloom_progress){0}, result);
+    einloom_status status = el_plan_bind(plan, plan->runtime, values,
+                                         progress ? *progress : (einloom_progress){0}, result);
     el_free(values);
     return status;
 }

@@ -82,7 +82,8 @@ static einloom_status time_conversion(const planner *self, int from, int to, dou
     for (int i = 0; i < sequence->rank; i++)
         shape[i] = self->timed_shape[self->layouts[from].axes[i]];
     trial timed = {self, from, .to = to};
-    EL_TRY(el_tensor_create(backend->queue, (el_layout){sequence->dtype, sequence->rank, .shape = shape},
+    EL_TRY(el_tensor_create(backend->queue,
+                            (el_layout){sequence->dtype, sequence->rank, .shape = shape},
                             &timed.source));
     einloom_status status = el_clear(backend, timed.source->data, timed.source->layout.high);
     *seconds = INFINITY;

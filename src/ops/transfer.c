@@ -1,5 +1,6 @@
-/* Copies between the host and devices. Only whole ranges of bytes cross over, so a tensor with large
- * gaps is first packed where it is, and a result with other strides is filled on its own side. */
+/* Copies between the host and devices. Only whole ranges of bytes cross over, so a tensor with
+ * large gaps is first packed where it is, and a result with other strides is filled on its own
+ * side. */
 #include "base/error.h"
 #include "runtime/runtime.h"
 
@@ -33,9 +34,10 @@ static einloom_status copy_bytes(const einloom_tensor *from, einloom_tensor *to)
     char *target = (char *)to->data + to->layout.low;
     const char *source = (const char *)from->data + from->layout.low;
     el_tensor_mark_written(to);
-    return to->queue ? to->queue->operations->upload(to->queue, target, source, span_of(&to->layout))
-                     : from->queue->operations->download(from->queue, target, source,
-                                                         span_of(&to->layout));
+    return to->queue
+               ? to->queue->operations->upload(to->queue, target, source, span_of(&to->layout))
+               : from->queue->operations->download(from->queue, target, source,
+                                                   span_of(&to->layout));
 }
 
 /* Makes a new tensor on the other side of the bus. */

@@ -24,8 +24,7 @@ typedef struct {
 
 bool el_route_from_choice(const el_task *task, el_choice choice, el_route *route) {
     el_route_lay_out(route, task->problem, choice.method);
-    return el_route_bid_copies(route, task) &&
-           el_route_bid_main(route, task, choice.bidder);
+    return el_route_bid_copies(route, task) && el_route_bid_main(route, task, choice.bidder);
 }
 
 /* Tries the route that is laid out, unless its copies and `floor_seconds` already lose. */
@@ -33,10 +32,8 @@ static void try_route(search *self, double floor_seconds) {
     const el_task *task = self->task;
     el_route *route = self->route;
     self->holds_best =
-        el_route_bid_copies(route, task) &&
-        route->seconds + floor_seconds < self->best_seconds &&
-        el_route_bid_main(route, task, EL_ANY_BIDDER) &&
-        route->seconds < self->best_seconds;
+        el_route_bid_copies(route, task) && route->seconds + floor_seconds < self->best_seconds &&
+        el_route_bid_main(route, task, EL_ANY_BIDDER) && route->seconds < self->best_seconds;
     if (self->holds_best) {
         self->best = el_choice_of(route);
         self->best_seconds = route->seconds;

@@ -68,9 +68,11 @@ static einloom_status copy_in(const einloom_plan *plan, const einloom_tensor *to
 static einloom_status contract_constants(einloom_plan *plan, einloom_progress progress) {
     el_block block = {0};
     if (plan->constants.workspace_bytes > 0)
-        EL_TRY(el_pool_take_workspace(el_pool_of(el_runtime_queue(plan->runtime)), plan->constants.workspace_bytes, &block));
+        EL_TRY(el_pool_take_workspace(el_pool_of(el_runtime_queue(plan->runtime)),
+                                      plan->constants.workspace_bytes, &block));
     char none;
-    el_execution execution = {plan, plan->runtime->backend, .workspace = block.data ? block.data : &none,
+    el_execution execution = {plan, plan->runtime->backend,
+                              .workspace = block.data ? block.data : &none,
                               .factors = &(el_factors){.alpha = EL_ONE}, .progress = progress};
     einloom_status status = el_execute(&execution, NULL);
     plan->constants.exponent = execution.scales.slice;
@@ -81,7 +83,8 @@ static einloom_status contract_constants(einloom_plan *plan, einloom_progress pr
 static einloom_status copy_constants(einloom_plan *plan, einloom_tensor *const *values) {
     /* With room for the one element that stands for a constant that is never read. */
     int64_t bytes = plan->constants.bytes + EL_WORKSPACE_ALIGNMENT;
-    EL_TRY(el_pool_take_storage(el_pool_of(el_runtime_queue(plan->runtime)), bytes, &plan->constants.block));
+    EL_TRY(el_pool_take_storage(el_pool_of(el_runtime_queue(plan->runtime)), bytes,
+                                &plan->constants.block));
     char *data = plan->constants.block.data;
     plan->constants.views = el_alloc_zeroed(plan->constants.count, sizeof *plan->constants.views);
     if (!plan->constants.views)
@@ -95,8 +98,9 @@ static einloom_status copy_constants(einloom_plan *plan, einloom_tensor *const *
             return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "operand %d is constant, but has no values",
                            constant->position);
         EL_TRY(el_check_device(value, plan->runtime, constant->position));
-        EL_TRY(einloom_tensor_view_on(plan->runtime, data + el_max(0, constant->offset), layout->dtype, layout->rank,
-                                   layout->shape, layout->strides, &plan->constants.views[i]));
+        EL_TRY(einloom_tensor_view_on(plan->runtime, data + el_max(0, constant->offset),
+                                      layout->dtype, layout->rank, layout->shape, layout->strides,
+                                      &plan->constants.views[i]));
         if (constant->offset >= 0)
             EL_TRY(copy_in(plan, plan->constants.views[i], value,
                            plan->expression.operands[constant->position]));
@@ -104,8 +108,9 @@ static einloom_status copy_constants(einloom_plan *plan, einloom_tensor *const *
     return EINLOOM_OK;
 }
 
-einloom_status el_plan_bind(const einloom_plan *plan, einloom_runtime *runtime, einloom_tensor *const *values,
-                            einloom_progress progress, einloom_plan **bound) {
+einloom_status el_plan_bind(const einloom_plan *plan, einloom_runtime *runtime,
+                            einloom_tensor *const *values, einloom_progress progress,
+                            einloom_plan **bound) {
     einloom_plan *origin = plan->constants.origin ? plan->constants.origin : (einloom_plan *)plan;
     einloom_plan *made = el_alloc(1, sizeof *made);
     if (!made)

@@ -25,8 +25,8 @@ static bool may_be_view(const el_call *call) {
 
 static bool may_be_small(const el_call *call) {
     int algo = call->options->algo;
-    if ((call->operand_count > 2 && !call->terms) || call->run->addend || el_runtime_queue(call->runtime) ||
-        algo == EINLOOM_ALGO_TGETT || algo == EINLOOM_ALGO_TTGT)
+    if ((call->operand_count > 2 && !call->terms) || call->run->addend ||
+        el_runtime_queue(call->runtime) || algo == EINLOOM_ALGO_TGETT || algo == EINLOOM_ALGO_TTGT)
         return false;
     for (int i = 0; i < call->operand_count; i++) {
         if (call->operands[i]->layout.elements > EL_SMALL_ITERATIONS)

@@ -39,7 +39,8 @@ static einloom_status announce(el_execution *self, el_scale_event event, const e
     const char *extremes =
         step && event == EL_TENSOR_MEASURED ? locate(self, &step->places[EL_A]) : NULL;
     if (self->device_scales)
-        return self->backend->keep_scales(self->backend->queue, self->device_scales, news, extremes);
+        return self->backend->keep_scales(self->backend->queue, self->device_scales, news,
+                                          extremes);
     if (extremes) {
         news.largest = el_scalar_read(extremes, real).real;
         news.smallest = el_scalar_read(extremes + EL_WORKSPACE_ALIGNMENT, real).real;
@@ -49,7 +50,8 @@ static einloom_status announce(el_execution *self, el_scale_event event, const e
 }
 
 static einloom_status run_rescaling(el_execution *self, const el_step *step, el_run *run) {
-    EL_TRY(announce(self, step->store == EL_STORE_ALIGNED ? EL_SLICE_ENDS : EL_TENSOR_MEASURED, step));
+    EL_TRY(
+        announce(self, step->store == EL_STORE_ALIGNED ? EL_SLICE_ENDS : EL_TENSOR_MEASURED, step));
     run->beta = EL_ONE;
     if (self->device_scales)
         run->on_device.weight = &self->device_scales->factor;

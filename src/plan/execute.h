@@ -13,7 +13,7 @@ typedef struct {
     const el_factors *factors;
     einloom_progress progress;
     /* The rest starts as zero. */
-    el_scales scales; /* in the end, `slice` is the exponent of what was made */
+    el_scales scales;         /* in the end, `slice` is the exponent of what was made */
     el_scales *device_scales; /* stand in for those while a GPU works */
     const int64_t *slice_index;
     double seconds_done, seconds_reported, seconds_in_all; /* as predicted */

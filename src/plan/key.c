@@ -45,7 +45,8 @@ static int64_t *put_settings(int64_t *at, const el_call *call) {
                         options->optimize,
                         call->fold,
                         (call->result != NULL) | (call->terms != NULL) << 1 |
-                            options->rescale << 2 | call->layouts.manual << 3 | options->precision << 4,
+                            options->rescale << 2 | call->layouts.manual << 3 |
+                            options->precision << 4,
                         options->minimize};
     uint64_t packed = 0, terms = 0;
     for (size_t i = 0; i < sizeof small / sizeof *small; i++)

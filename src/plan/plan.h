@@ -134,8 +134,9 @@ einloom_status el_plan_build(const el_call *call, einloom_plan **plan);
 
 /* Makes a plan that can run from one that lacks its constants or its runtime. `values` is by
  * operand. */
-einloom_status el_plan_bind(const einloom_plan *plan, einloom_runtime *runtime, einloom_tensor *const *values,
-                            einloom_progress progress, einloom_plan **bound);
+einloom_status el_plan_bind(const einloom_plan *plan, einloom_runtime *runtime,
+                            einloom_tensor *const *values, einloom_progress progress,
+                            einloom_plan **bound);
 
 /* Frees what binding added. */
 void el_plan_unbind(einloom_plan *plan);

@@ -25,11 +25,12 @@ __attribute__((noinline)) einloom_status el_run_at_once(const el_backend *backen
     return bid.solver->run(bid.candidate.state, &run);
 }
 
-/* Between tensors of one shape and type that don't overlap; or, from NULL, only scales by beta. With
- * no `factors`, beta is 0. */
+/* Between tensors of one shape and type that don't overlap; or, from NULL, only scales by beta.
+ * With no `factors`, beta is 0. */
 __attribute__((noinline)) static einloom_status move(const el_backend *backend,
                                                      const einloom_tensor *to,
-                                                     const einloom_tensor *from, const el_factors *factors) {
+                                                     const einloom_tensor *from,
+                                                     const el_factors *factors) {
     if (to->layout.elements == 0)
         return EINLOOM_OK;
     el_problem problem;
@@ -80,8 +81,9 @@ static einloom_status check_addend(const einloom_tensor *addend, const el_layout
         return EL_FAIL(EINLOOM_ERROR_SHAPE, "the addend has shape %s, but the result has %s",
                        el_tuple_format(layout->rank, layout->shape).text,
                        el_tuple_format(result->rank, result->shape).text);
-    return el_tensor_lacks_data(addend) ? EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the addend's data is NULL")
-                              : EINLOOM_OK;
+    return el_tensor_lacks_data(addend)
+               ? EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the addend's data is NULL")
+               : EINLOOM_OK;
 }
 
 einloom_status el_call_prepare(const el_call *call, const el_layout *result, el_factors *factors) {
@@ -111,6 +113,11 @@ einloom_status el_call_prepare(const el_call *call, const el_layout *result, el_
     if (run->addend) {
         EL_TRY(el_check_device(run->addend, call->runtime, -2));
         return check_addend(run->addend, result);
+    }
+    /* A beta on the device can't be checked, and with nothing to scale it is passed over. */
+    if (!call->result && on_device) {
+        factors->beta = EL_ZERO;
+        factors->device_beta = NULL;
     }
     if (!call->result && run->beta && !el_scalar_is(factors->beta, 0))
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
@@ -172,9 +179,13 @@ static einloom_status compute(const einloom_plan *plan, const el_call *call,
     einloom_status status = EINLOOM_OK;
     if (addend && addend != target)
         status = move(backend, target, addend, NULL);
-    el_execution execution = {plan, backend, call->operands,
-                              &target->data, el_align_pointer(workspace, EL_WORKSPACE_ALIGNMENT),
-                              factors,       .progress = call->run->progress};
+    el_execution execution = {plan,
+                              backend,
+                              call->operands,
+                              &target->data,
+                              el_align_pointer(workspace, EL_WORKSPACE_ALIGNMENT),
+                              factors,
+                              .progress = call->run->progress};
     if (status == EINLOOM_OK)
         status = slices.start < slices.stop ? el_execute(&execution, &slices)
                                             : move(backend, target, NULL, factors);
@@ -253,8 +264,9 @@ static einloom_status run_in_workspace(const einloom_plan *plan, const el_call *
 static einloom_status order_streams(const el_call *call, bool is_after) {
     el_queue *own = el_runtime_queue(call->runtime), *last = own;
     for (int i = -2; i < call->operand_count; i++) {
-        const einloom_tensor *tensor =
-            i >= 0 ? call->operands[i] : i == -1 ? call->result : call->run->addend;
+        const einloom_tensor *tensor = i >= 0    ? call->operands[i]
+                                       : i == -1 ? call->result
+                                                 : call->run->addend;
         if (!tensor || tensor->queue == last)
             continue;
         last = tensor->queue;

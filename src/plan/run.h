@@ -7,7 +7,8 @@
 /* Accepts a call and runs it: at once if it is very small, else by its cached or a new plan. */
 einloom_status el_call_run(el_call *call, einloom_tensor **result);
 
-/* The call's tensors must have the layouts that the plan was made for, and it must have a runtime. */
+/* The call's tensors must have the layouts that the plan was made for, and it must have a runtime.
+ */
 einloom_status el_plan_run(const einloom_plan *plan, const el_call *call, einloom_tensor **result);
 
 /* Runs a copy or a scaling that no plan has, with no workspace. */

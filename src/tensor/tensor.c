@@ -39,7 +39,8 @@ void el_tensor_place(einloom_tensor *view, el_queue *queue) {
         einloom_runtime_retain(queue->runtime);
 }
 
-einloom_status el_tensor_allocate(el_queue *queue, const el_layout *layout, einloom_tensor **tensor) {
+einloom_status el_tensor_allocate(el_queue *queue, const el_layout *layout,
+                                  einloom_tensor **tensor) {
     el_block block = {0};
     int64_t bytes = layout->high - layout->low;
     if (queue || bytes >= POOLED_BYTES)

@@ -27,7 +27,8 @@ struct einloom_tensor {
 };
 
 /* Allocates storage for a measured layout. */
-einloom_status el_tensor_allocate(el_queue *queue, const el_layout *layout, einloom_tensor **tensor);
+einloom_status el_tensor_allocate(el_queue *queue, const el_layout *layout,
+                                  einloom_tensor **tensor);
 
 /* Checks a type and a shape, and allocates them in C order. */
 einloom_status el_tensor_create(el_queue *queue, el_layout layout, einloom_tensor **tensor);

@@ -2,6 +2,7 @@
  * instruction set, and held to the contract in backend/backend.h. */
 #include "support/cases.h"
 #include "support/generate.h"
+#include "support/problem.h"
 #include "support/random.h"
 
 #include "cpu/cpu.h"
@@ -25,56 +26,11 @@ typedef struct {
 
 static int runs[EL_ISA_COUNT][MAX_SOLVERS];
 
-static void add_strides(el_problem *problem, int slot, const int *labels, const array *values) {
-    problem->operation.dtype[slot] = values->dtype;
-    for (int axis = 0; axis < values->rank; axis++)
-        problem->loops[labels[axis]].stride[slot] += values->strides[axis];
-}
-
-static el_problem to_problem(const formula *f, el_problem_kind kind) {
-    el_problem problem = {
-        .operation = {.kind = kind, .input_count = f->term_count, .compute = f->compute},
-        .loop_count = f->label_count};
-    for (int label = 0; label < f->label_count; label++)
-        problem.loops[label].extent = f->extents[label];
-    add_strides(&problem, EL_OUT, f->result.labels, &f->result.values);
-    for (int i = 0; i < f->term_count; i++) {
-        add_strides(&problem, EL_A + i, f->terms[i].operand.labels, formula_operand(f, i));
-        problem.operation.function[EL_A + i] = f->terms[i].function;
-        if (f->elementwise && i > 0)
-            problem.operation.combine[EL_A + i] = f->terms[i].combine;
-    }
-    problem.operation.combine[EL_A] = f->fold;
-    el_problem_canonicalize(&problem);
-    return problem;
-}
-
-static void note_problem(const el_problem *problem) {
-    note("problem of kind %d; extent: strides of the result, A, B, C\n", problem->operation.kind);
-    for (int i = 0; i < problem->loop_count; i++) {
-        note("  %6" PRId64 ":", problem->loops[i].extent);
-        for (int slot = 0; slot <= problem->operation.input_count; slot++)
-            note(" %7" PRId64, problem->loops[i].stride[slot]);
-        note("\n");
-    }
-}
-
-static el_scalar to_scalar(number value) {
-    return (el_scalar){(double)value.real, (double)value.imag, (int64_t)value.integer};
-}
-
 static void run_once(const formula *f, const el_solver *solver, const void *state,
                      const buffer *workspace) {
     el_scalar scales[EL_SLOTS] = {{0}};
-    el_run run = {.data = {[EL_OUT] = f->result.values.data},
-                  .alpha = to_scalar(f->alpha),
-                  .beta = to_scalar(f->beta),
-                  .scale = f->elementwise ? scales : NULL,
-                  .workspace = workspace->data};
-    for (int i = 0; i < f->term_count; i++) {
-        run.data[EL_A + i] = formula_operand(f, i)->data;
-        scales[EL_A + i] = to_scalar(f->terms[i].scale);
-    }
+    el_run run = to_run(f, scales);
+    run.workspace = workspace->data;
     require_ok(solver->run(state, &run));
     require(buffer_slack_is_intact(workspace));
 }

@@ -1,6 +1,6 @@
 # Tests of the GPU layer that need no GPU. `scripts/setup.sh gpu` installs what they use; a test
 # that lacks a vendor's files is listed as disabled.
-add_compile_options(-Wno-unused-parameter -Wno-missing-field-initializers)
+add_compile_options(-Wno-unused-parameter)
 
 find_program(EINLOOM_HOST_CXX NAMES g++ c++ REQUIRED)
 add_subdirectory(doubles)
@@ -12,6 +12,7 @@ set(rocm_roots $ENV{ROCM_PATH} /opt/rocm ${PROJECT_SOURCE_DIR}/build/rocm)
 find_path(EINLOOM_CUDA_HEADERS cublas_v2.h HINTS ${cuda_roots} PATH_SUFFIXES include)
 find_path(EINLOOM_HIP_HEADERS hip/hiprtc.h HINTS ${rocm_roots} PATH_SUFFIXES include)
 find_path(EINLOOM_ROCBLAS_HEADERS rocblas/rocblas.h HINTS ${rocm_roots} PATH_SUFFIXES include)
+find_path(EINLOOM_OPENCL_HEADERS CL/cl.h)
 # Debian's HIP is older than ROCm 6. Triton, which comes with PyTorch, carries later headers.
 find_path(EINLOOM_TRITON_HIP_HEADERS hip/hip_runtime_api.h
   PATHS ${packages}/triton/backends/amd/include NO_DEFAULT_PATH)
@@ -58,13 +59,14 @@ endfunction()
 check_headers(headers_cuda cuda.cpp EINLOOM_CUDA_HEADERS)
 check_headers(headers_hip hip.cpp EINLOOM_HIP_HEADERS)
 check_headers(headers_hip_from_triton hip.cpp EINLOOM_TRITON_HIP_HEADERS -DWITHOUT_HIPRTC)
+check_headers(headers_opencl opencl.cpp EINLOOM_OPENCL_HEADERS)
 check_headers(headers_rocblas rocblas.cpp EINLOOM_ROCBLAS_HEADERS)
 
 add_library(test_rig STATIC rig.c)
 target_include_directories(test_rig PUBLIC ${PROJECT_SOURCE_DIR}/tests/c)
 target_link_libraries(test_rig PUBLIC test_support gpu_doubles_core)
 
-foreach(name test_finder test_drivers test_blas test_doubles)
+foreach(name test_finder test_drivers test_blas test_doubles test_vendor_runtimes)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE test_rig)
   add_test(NAME ${name} COMMAND ${name})
@@ -73,10 +75,14 @@ endforeach()
 target_link_options(test_finder PRIVATE LINKER:--wrap=dlopen)
 target_compile_definitions(test_finder PRIVATE DOUBLES_FOLDER="${EINLOOM_DOUBLES_FOLDER}")
 
-add_executable(test_real_libraries test_real_libraries.c)
-target_include_directories(test_real_libraries PRIVATE ${PROJECT_SOURCE_DIR}/tests/c)
-target_link_libraries(test_real_libraries PRIVATE test_support)
+foreach(name test_real_libraries test_kernel_compilers test_gpu_solvers test_gpu_runtime)
+  add_executable(${name} ${name}.c)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/c)
+  target_link_libraries(${name} PRIVATE test_support)
+endforeach()
 add_test(NAME real_nvidia_libraries COMMAND test_real_libraries nvidia_*)
 add_test(NAME real_amd_libraries COMMAND test_real_libraries amd_*)
 einloom_use_real(real_nvidia_libraries NVRTC)
 einloom_use_real(real_amd_libraries HIPRTC)
+
+include(conformance.cmake)

@@ -36,7 +36,10 @@ def test_stubs_match_the_module(tmp_path):
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", *(f"docs/{name}.md" for name in ("python", "order", "networks", "layouts"))],
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ("python", "order", "networks", "layouts", "gpu")),
+    ],
 )
 def test_examples_of_the_manual(page):
     results = doctest.testfile(str(ROOT / page), module_relative=False)

@@ -29,8 +29,9 @@ static const el_vendor_library library =
 
 static einloom_status check(size_t function, int status) {
 #define NAME(value, name) status == (value) ? #name:
-    return status == 0 ? EINLOOM_OK
-                       : el_vendor_failure(&library, function, status, EL_OPENCL_STATUSES(NAME) NULL);
+    return status == 0
+               ? EINLOOM_OK
+               : el_vendor_failure(&library, function, status, EL_OPENCL_STATUSES(NAME) NULL);
 }
 
 #define CHECK(function, status) check(offsetof(el_opencl_api, function), status)
@@ -94,8 +95,8 @@ static einloom_status start(opencl *self, int index, el_gpu_properties *properti
         .is_cpu = is_cpu};
     EL_TRY(CALL(self, clGetDeviceInfo, device, EL_CL_DEVICE_NAME, sizeof properties->name,
                 properties->name, NULL));
-    EL_TRY(CALL(self, clGetDeviceInfo, device, EL_CL_DRIVER_VERSION, sizeof properties->architecture,
-                properties->architecture, NULL));
+    EL_TRY(CALL(self, clGetDeviceInfo, device, EL_CL_DRIVER_VERSION,
+                sizeof properties->architecture, properties->architecture, NULL));
     bool can_round =
         ask(self, device, EL_CL_DEVICE_SINGLE_FP_CONFIG) & EL_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     self->build_options = can_round ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
@@ -187,7 +188,8 @@ static einloom_status seconds_between(void *context, void *start, void *end, dou
 }
 
 static einloom_status build(const opencl *self, el_cl_program program) {
-    int status = self->api.clBuildProgram(program, 1, &self->device, self->build_options, NULL, NULL);
+    int status =
+        self->api.clBuildProgram(program, 1, &self->device, self->build_options, NULL, NULL);
     size_t size = 0;
     if (status == EL_CL_BUILD_PROGRAM_FAILURE)
         self->api.clGetProgramBuildInfo(program, self->device, EL_CL_PROGRAM_BUILD_LOG, 0, NULL,
@@ -195,7 +197,8 @@ static einloom_status build(const opencl *self, el_cl_program program) {
     char *log = size > 0 ? el_alloc_zeroed((int64_t)size, 1) : NULL;
     if (!log)
         return CHECK(clBuildProgram, status);
-    self->api.clGetProgramBuildInfo(program, self->device, EL_CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    self->api.clGetProgramBuildInfo(program, self->device, EL_CL_PROGRAM_BUILD_LOG, size, log,
+                                    NULL);
     el_set_message("clBuildProgram failed with CL_BUILD_PROGRAM_FAILURE: %s", log);
     el_free(log);
     return EINLOOM_ERROR_DEVICE;

@@ -16,7 +16,7 @@ enum {
     C
 };
 
-#define BYTE(word, index) ((int)((word) >> 8 * (index) & 255))
+#define BYTE(word, index) ((int)((word) >> 8 * (index)&255))
 #ifdef DTYPES
 #define DTYPE(slot) BYTE(DTYPES, slot)
 #else

@@ -1,6 +1,7 @@
 /* A contraction as a matrix product whose rows, columns and sums are each any loops. A block works
  * out the offsets of its ROWS by COLUMNS tile once, and then passes DEPTH terms at a time through
- * shared memory, loading the next into registers meanwhile. tile_fma or tile_mma multiplies them. */
+ * shared memory, loading the next into registers meanwhile. tile_fma or tile_mma multiplies them.
+ */
 #define LOADS(width) (((width)*DEPTH + THREADS - 1) / THREADS)
 
 /* The cell that a thread moves in its ith turn. Past a small tile's end, `k` is DEPTH or more. */

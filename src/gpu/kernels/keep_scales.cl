@@ -1,5 +1,6 @@
 /* One thread keeps a rescaled run's exponents, so that the host needn't wait for a tensor's
- * extremes. `a` and `b` point to those; the event and its exponent come as the scalars' integers. */
+ * extremes. `a` and `b` point to those; the event and its exponent come as the scalars' integers.
+ */
 KERNEL {
     PARAMETERS p = GIVEN_PARAMETERS;
     el_scale_news news = {(el_scale_event)p->alpha.integer,

@@ -33,10 +33,6 @@ FUNCTION number make(real x, real y) {
     return z;
 }
 
-FUNCTION real real_part(number z) {
-    return z.x;
-}
-
 FUNCTION bool equals(number z, real x) {
     return z.x == x && z.y == 0;
 }
@@ -79,10 +75,6 @@ FUNCTION number divide(number p, number q) {
 typedef real number;
 
 FUNCTION number make(real x, real y) {
-    return x;
-}
-
-FUNCTION real real_part(number x) {
     return x;
 }
 

@@ -36,10 +36,12 @@ typedef unsigned long long u64;
 #define bits_of_float(x) __float_as_uint(x)
 #define float_of_bits(x) __uint_as_float(x)
 #define PARAMETERS const el_parameters *
-#define KERNEL_HEAD extern "C" __global__ void __launch_bounds__(THREADS)
 #ifdef EL_CUDA
+/* Left to itself, ptxas spills registers to fit one more block. */
+#define KERNEL_HEAD extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
 #define LAST_ARGUMENT const __grid_constant__ el_parameters given
 #else
+#define KERNEL_HEAD extern "C" __global__ void __launch_bounds__(THREADS)
 #define LAST_ARGUMENT const el_parameters given
 #endif
 #define GIVEN_PARAMETERS (&given)
@@ -56,12 +58,17 @@ typedef unsigned short u16;
 #define EL_SHARED_FUNCTION FUNCTION
 
 #define ALIGNED __attribute__((aligned(16)))
+/* Unrolling keeps arrays in a GPU's registers. For a processor it only makes compiling slow. */
+#if defined(EL_OPENCL) && (defined(__x86_64__) || defined(__aarch64__))
+#define UNROLL _Pragma("unroll 1")
+#else
 #define UNROLL _Pragma("unroll")
+#endif
 
-#define KERNEL                                                                           \
-    KERNEL_HEAD ENTRY(GLOBAL void *out, GLOBAL const void *a, GLOBAL const void *b,      \
-                      GLOBAL const void *c, GLOBAL const void *alpha,                    \
-                      GLOBAL const void *beta, GLOBAL const double *weight, LAST_ARGUMENT)
+#define KERNEL                                                                                 \
+    KERNEL_HEAD ENTRY(GLOBAL void *out, GLOBAL const void *a, GLOBAL const void *b,            \
+                      GLOBAL const void *c, GLOBAL const void *alpha, GLOBAL const void *beta, \
+                      GLOBAL const double *weight, LAST_ARGUMENT)
 
 FUNCTION float float_of_half(u16 bits) {
 #if defined(EL_OPENCL)

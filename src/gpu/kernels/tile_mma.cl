@@ -59,10 +59,10 @@ FUNCTION void multiply_tiles(number *sums, const cell *a, const cell *b) {
 typedef u16 cell;
 
 #ifdef __CUDA_ARCH__
-#define MMA(type, c, a, b)                                                               \
-    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 "          \
-                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"       \
-                 : "+f"((c)[0]), "+f"((c)[1]), "+f"((c)[2]), "+f"((c)[3])                \
+#define MMA(type, c, a, b)                                                         \
+    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 "    \
+                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+                 : "+f"((c)[0]), "+f"((c)[1]), "+f"((c)[2]), "+f"((c)[3])          \
                  : "r"((a)[0]), "r"((a)[1]), "r"((a)[2]), "r"((a)[3]), "r"((b)[0]), "r"((b)[1]))
 #define mma_m16n8k16_f16(c, a, b) MMA("f16", c, a, b)
 #define mma_m16n8k16_bf16(c, a, b) MMA("bf16", c, a, b)

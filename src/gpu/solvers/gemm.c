@@ -43,8 +43,12 @@ static bool describe_input(const el_operation *operation, int slot, const el_loo
     return is_column_major(columns, rows, slot, &matrix->leading);
 }
 
-static bool takes_types(const el_operation *operation) {
+static bool takes_types(const el_gpu *gpu, const el_operation *operation) {
     einloom_dtype input = operation->dtype[EL_A], output = operation->dtype[EL_OUT];
+    /* cuBLAS has bf16 only from the generation that brought these tensor cores. */
+    if (!gpu->blas || (input == EINLOOM_BF16 && gpu->device->kind == EINLOOM_RUNTIME_CUDA &&
+                       !gpu->device->properties.has_tensor_cores))
+        return false;
     return input == operation->dtype[EL_B] && !el_dtype_is_integer(input) &&
            operation->compute == el_dtype_compute(input) &&
            (output == input || output == operation->compute);
@@ -66,7 +70,7 @@ static bool describe_product(const el_problem *problem, el_vendor_call *vendor, 
     const el_operation *operation = &problem->operation;
     el_nest nests[EL_GROUPS];
     el_nests_of_product(problem, nests);
-    if (!takes_types(operation) || nests[EL_SUMS].count > 1)
+    if (nests[EL_SUMS].count > 1)
         return false;
     el_loop sides[] = {take_side(&nests[EL_ROWS], EL_A), take_side(&nests[EL_COLUMNS], EL_B)};
     el_loop k = take_side(&nests[EL_SUMS], EL_A);
@@ -82,16 +86,17 @@ static bool describe_product(const el_problem *problem, el_vendor_call *vendor, 
     int left = vendor->swaps_inputs ? EL_B : EL_A, right = EL_A + EL_B - left;
     if (el_max(k.extent, el_max(m->extent, n->extent)) > INT32_MAX)
         return false;
-    *gemm = (el_gemm){operation->dtype[EL_A],
-                      operation->dtype[EL_OUT],
-                      operation->allows_tf32 && el_dtype_real(operation->dtype[EL_A]) == EINLOOM_F32,
-                      (int)m->extent,
-                      (int)n->extent,
-                      (int)k.extent,
-                      (int)batch.extent,
-                      {.batch_stride = batch.stride[left]},
-                      {.batch_stride = batch.stride[right]},
-                      {.batch_stride = batch.stride[EL_OUT]}};
+    *gemm =
+        (el_gemm){operation->dtype[EL_A],
+                  operation->dtype[EL_OUT],
+                  operation->allows_tf32 && el_dtype_real(operation->dtype[EL_A]) == EINLOOM_F32,
+                  (int)m->extent,
+                  (int)n->extent,
+                  (int)k.extent,
+                  (int)batch.extent,
+                  {.batch_stride = batch.stride[left]},
+                  {.batch_stride = batch.stride[right]},
+                  {.batch_stride = batch.stride[EL_OUT]}};
     return el_nest_size(calls) <= MOST_CALLS && is_column_major(m, n, EL_OUT, &gemm->c.leading) &&
            describe_input(operation, left, m, &k, &gemm->a) &&
            describe_input(operation, right, &k, n, &gemm->b);
@@ -104,7 +109,8 @@ static double vendor_seconds(const el_draft *draft, const el_problem *problem,
     double slots = el_gpu_slots(draft->device, problem->operation.compute), speed_up = 1;
     if (el_dtype_is_half(gemm->input_type) || gemm->allows_tf32)
         speed_up = gemm->allows_tf32 ? 4 : 8;
-    else if (el_dtype_real(gemm->input_type) == EINLOOM_F64 && draft->device->singles_per_double < 4)
+    else if (el_dtype_real(gemm->input_type) == EINLOOM_F64 &&
+             draft->device->singles_per_double < 4)
         speed_up = 1.8;
     double padded = (double)el_round_up(gemm->m, 32) * (double)el_round_up(gemm->n, 32) *
                     (double)el_round_up(gemm->k, 16) * gemm->batch_count;
@@ -123,7 +129,8 @@ static bool propose_own(const el_request *request, el_candidate *candidate) {
     for (size_t i = 0; i < sizeof own / sizeof *own; i++) {
         el_bid bid;
         if (el_bid_lowest(own[i], request, &bid) && bid.candidate.seconds < candidate->seconds)
-            memcpy(candidate, &bid.candidate, offsetof(el_candidate, state) + bid.candidate.state_bytes);
+            memcpy(candidate, &bid.candidate,
+                   offsetof(el_candidate, state) + bid.candidate.state_bytes);
     }
     return candidate->seconds < INFINITY;
 }
@@ -133,7 +140,7 @@ static bool propose(const el_request *request, el_candidate *candidate) {
     el_nest calls;
     el_request reserve = *request;
     reserve.workspace_limit = 0;
-    if (!el_gpu_of_backend(request->backend)->blas ||
+    if (!takes_types(el_gpu_of_backend(request->backend), &request->problem->operation) ||
         !describe_product(request->problem, &vendor, &calls))
         return propose_own(request, candidate);
     el_draft draft = {request, &el_gpu_of_backend(request->backend)->device->properties, candidate,
@@ -181,7 +188,8 @@ static einloom_status run_product(const void *state, const el_run *run) {
                        el_dtype_size(vendor->gemm.input_type),
                        el_dtype_size(vendor->gemm.input_type)};
     alignas(16) host_scalar alpha, beta;
-    el_gemm_data data = {.alpha = pass_scalar(run, run->alpha, run->on_device.alpha, compute, &alpha),
+    el_gemm_data data = {.alpha =
+                             pass_scalar(run, run->alpha, run->on_device.alpha, compute, &alpha),
                          .beta = pass_scalar(run, run->beta, run->on_device.beta, compute, &beta)};
     bool is_accepted = data.alpha && data.beta && !run->on_device.weight;
     for (int slot = EL_OUT; slot <= EL_B; slot++)
@@ -210,11 +218,7 @@ static einloom_status prepare(void *state) {
 }
 
 const el_solver el_gpu_gemm_solver = {
-    "gemm",
-    EL_PROBLEM_CONTRACT,
-    1,
-    propose,
-    run_product,
-    el_job_describe,
-    prepare,
-    .barred_algos = EL_ALGO_BIT(EINLOOM_ALGO_GETT) | EL_ALGO_BIT(EINLOOM_ALGO_TGETT)};
+    "gemm",      EL_PROBLEM_CONTRACT,
+    1,           propose,
+    run_product, el_job_describe,
+    prepare,     .barred_algos = EL_ALGO_BIT(EINLOOM_ALGO_GETT) | EL_ALGO_BIT(EINLOOM_ALGO_TGETT)};

@@ -42,7 +42,8 @@ static void share_out(el_nest *loops, el_nest *rows, el_nest *columns, int side)
     while (loops->count > 0) {
         int64_t row_count = el_nest_size(rows), column_count = el_nest_size(columns);
         bool for_rows = row_count < column_count;
-        if (el_min(row_count, column_count) >= side && (row_count % side == 0 || column_count % side == 0))
+        if (el_min(row_count, column_count) >= side &&
+            (row_count % side == 0 || column_count % side == 0))
             for_rows = row_count % side != 0;
         int at = (int)el_max(0, el_nest_innermost(loops, for_rows ? EL_A : EL_OUT));
         el_nest_append(for_rows ? rows : columns, el_nest_remove(loops, at));
@@ -62,14 +63,14 @@ static bool propose_transpose(const el_request *request, el_candidate *candidate
     el_window down = {&rows, side}, across = {&columns, side}, nothing = {&rows, 1};
     double scattering = 64 / (double)el_run_length(down, nothing, EL_A) +
                         64 / (double)el_run_length(across, nothing, EL_OUT);
-    el_pass_request pass = {
-        EL_KERNEL_TRANSPOSE,
-        {.rows = side},
-        &problem->operation,
-        .nests = {[EL_ROWS] = &rows, [EL_COLUMNS] = &columns},
-        .work = {(double)(el_ceil_div(el_nest_size(&rows), side) *
-                          el_ceil_div(el_nest_size(&columns), side)),
-                 side * side * (40 + scattering), 3, count_bytes(problem, down, across), 6}};
+    el_pass_request pass = {EL_KERNEL_TRANSPOSE,
+                            {.rows = side},
+                            &problem->operation,
+                            .nests = {[EL_ROWS] = &rows, [EL_COLUMNS] = &columns},
+                            .work = {(double)(el_ceil_div(el_nest_size(&rows), side) *
+                                              el_ceil_div(el_nest_size(&columns), side)),
+                                     side * side * (40 + scattering), 3,
+                                     count_bytes(problem, down, across), 6}};
     return el_draft_add(&draft, &pass);
 }
 

@@ -39,5 +39,9 @@ const el_solver el_gpu_split_k_solver = {"split-k", EL_PROBLEM_CONTRACT, EL_SQUA
 /* It has passed only on a model of the instruction, so it is used only if GETT or TGETT is asked
  * for. */
 const el_solver el_gpu_mma_solver = {
-    "tensor-cores", EL_PROBLEM_CONTRACT, 2, propose_mma, EL_JOB_FUNCTIONS,
+    "tensor-cores",
+    EL_PROBLEM_CONTRACT,
+    2,
+    propose_mma,
+    EL_JOB_FUNCTIONS,
     .barred_algos = ~(EL_ALGO_BIT(EINLOOM_ALGO_GETT) | EL_ALGO_BIT(EINLOOM_ALGO_TGETT))};

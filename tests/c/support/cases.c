@@ -95,7 +95,8 @@ static double setting(const char *name, double fallback) {
 
 void for_each_case(int count, void (*check)(void)) {
     long long first = (long long)setting("EINLOOM_TEST_SEED", 1);
-    double scaled = ceil(count * setting("EINLOOM_TEST_SCALE", 1));
+    double scaled =
+        ceil(count * setting("EINLOOM_TEST_SCALE", 1) * setting("EINLOOM_TEST_GPU_SCALE", 1));
     long long chosen = (long long)setting("EINLOOM_TEST_COUNT", scaled);
     narrowed = narrowed || chosen < count;
     catch_crashes();

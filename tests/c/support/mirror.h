@@ -1,6 +1,6 @@
-/* Lets tests that keep their data on the host run on a GPU. A mirror copies ranges of host memory to
- * the device, with their alignment and their overlaps, between margins of NaN. With a CPU runtime
- * it does nothing. */
+/* Lets tests that keep their data on the host run on a GPU. A mirror copies ranges of host memory
+ * to the device, with their alignment and their overlaps, between margins of NaN. With a CPU
+ * runtime it does nothing. */
 #ifndef TESTS_MIRROR_H
 #define TESTS_MIRROR_H
 

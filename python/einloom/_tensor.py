@@ -1,0 +1,117 @@
+"""Tensor: an array that stays on its runtime's device."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _core, _dlpack
+from ._core import Runtime, TensorBase, current_runtime, is_readable
+from ._dtypes import check_supported, native, work_type
+from ._staging import Array, Operand, convert
+
+
+class Tensor(TensorBase):
+    """Made by asarray() or from_dlpack(), and by any operation that has a Tensor as an operand."""
+
+    __slots__ = ()
+    __module__ = "einloom"
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a Tensor with no axes has no length")
+        return self.shape[0]
+
+    def item(self) -> Any:
+        """The one element, as a Python number."""
+        return self.numpy().item()
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        if copy is False and self.runtime.name != "cpu":
+            raise ValueError(f"a Tensor on {self.runtime.name} reaches NumPy only as a copy")
+        return np.array(self.numpy(), dtype, copy=copy)
+
+    def __bool__(self) -> bool:
+        return bool(self.numpy())
+
+    def __int__(self) -> int:
+        return int(self.__array__().item())
+
+    def __float__(self) -> float:
+        return float(self.__array__().item())
+
+    def __complex__(self) -> complex:
+        return complex(self.__array__().item())
+
+    def __repr__(self) -> str:
+        values = np.array2string(self.numpy(), separator=", ", prefix="Tensor(")
+        return f"Tensor({values}, dtype={self.dtype}, runtime={self.runtime.name!r})"
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _core.dlpack_device(self.runtime)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        tensor = self
+        if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
+            host = _core.runtime()
+            if copy is False or tuple(dl_device) != _core.dlpack_device(host):
+                raise BufferError(f"a Tensor on {self.runtime.name} can't be on {dl_device}")
+            tensor, stream = asarray(self, runtime=host), None
+        elif copy:
+            tensor = _copied(self, self.dtype)
+        return _dlpack.produce(tensor, stream, max_version)
+
+
+def _copied(tensor: Tensor, dtype: DTypeLike) -> Tensor:
+    copy: Tensor = _core.einsum(
+        "...", tensor, dtype=dtype, casting="same_kind", order="C", runtime=tensor.runtime
+    )
+    return copy
+
+
+def _readable(array: Array, dtype: DTypeLike | None) -> Operand:
+    target = array.dtype if dtype is None else np.dtype(dtype)
+    check_supported(target, "the array")
+    if dtype is None and target.kind == "b":
+        target = np.dtype(np.int32)
+    elif dtype is None and target.kind in "iu":
+        target = work_type(target) if target.itemsize < 4 or target.kind == "i" else np.dtype("i8")
+        if array.dtype.kind == "u" and array.size and array.max() > np.iinfo(target.name).max:
+            raise ValueError(f"the array has values that a Tensor's {target} can't hold")
+    elif not is_readable(native(target)):
+        raise TypeError(f"a Tensor can't have type {target}")
+    return convert(array.astype(native(target), copy=False), native(target))
+
+
+def asarray(a: Any, dtype: DTypeLike | None = None, *, runtime: Runtime | None = None) -> Tensor:
+    """`a` as a Tensor on the runtime, by default the current one. What is there isn't copied."""
+    runtime = current_runtime() if runtime is None else runtime
+    if not isinstance(a, Tensor) and _dlpack.is_on_a_device(a):
+        a = _dlpack.consume(a, runtime, "the array")
+    if not isinstance(a, Tensor):
+        return _core.tensor_on(_readable(np.asarray(_dlpack.resolved(a)), dtype), runtime)
+    tensor = a if a.runtime is runtime else _core.tensor_on(a, runtime)
+    return tensor if dtype is None or np.dtype(dtype) == a.dtype else _copied(tensor, dtype)
+
+
+def from_dlpack(array: Any, *, runtime: Runtime | None = None) -> Tensor:
+    """A Tensor on another library's memory, which must be on the runtime's device."""
+    if not hasattr(array, "__dlpack__"):
+        raise TypeError(f"{type(array).__name__} doesn't offer DLPack")
+    return _dlpack.consume(array, current_runtime() if runtime is None else runtime, "the array")

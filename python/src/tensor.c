@@ -1,0 +1,143 @@
+/* Tensor objects, and their way to and from NumPy. */
+#include "tensor.h"
+
+#include "arguments.h"
+#include "arrays.h"
+#include "errors.h"
+#include "runtime.h"
+
+static el_py_tensor *as_tensor(PyObject *self) {
+    return (el_py_tensor *)self;
+}
+
+PyObject *el_py_wrap_tensor(einloom_tensor *handle, PyObject *runtime) {
+    static PyObject *subclass;
+    if (!subclass && !(subclass = el_py_import("einloom._tensor", "Tensor")))
+        return NULL;
+    PyArray_Descr *descr = el_py_descr_of(einloom_tensor_dtype(handle));
+    PyObject *made = descr ? PyType_GenericAlloc((PyTypeObject *)subclass, 0) : NULL;
+    if (!made) {
+        Py_XDECREF(descr);
+        return NULL;
+    }
+    as_tensor(made)->handle = einloom_tensor_retain(handle);
+    as_tensor(made)->runtime = Py_NewRef(runtime);
+    as_tensor(made)->descr = descr;
+    return made;
+}
+
+bool el_py_transfer(einloom_tensor *tensor, einloom_runtime *runtime, einloom_tensor **result) {
+    PyThreadState *thread = PyEval_SaveThread();
+    einloom_status status = einloom_tensor_transfer(tensor, runtime, result);
+    PyEval_RestoreThread(thread);
+    return el_py_check(status);
+}
+
+static void release_array(void *array) {
+    PyGILState_STATE state = PyGILState_Ensure();
+    Py_DECREF((PyObject *)array);
+    PyGILState_Release(state);
+}
+
+bool el_py_tensor_on(PyObject *operand, einloom_runtime *runtime, einloom_tensor **tensor) {
+    if (el_py_is_tensor(operand)) {
+        *tensor = einloom_tensor_retain(as_tensor(operand)->handle);
+        return true;
+    }
+    einloom_tensor *view;
+    if (!el_py_view_array(operand, &view))
+        return false;
+    if (einloom_tensor_is_on(view, runtime)) {
+        einloom_tensor_adopt(view, release_array, Py_NewRef(operand),
+                             !PyArray_ISWRITEABLE((PyArrayObject *)operand));
+        *tensor = view;
+        return true;
+    }
+    *tensor = NULL;
+    bool ok = el_py_transfer(view, runtime, tensor);
+    einloom_tensor_release(view);
+    return ok;
+}
+
+/* The subject is a Tensor or a readable array. */
+static PyObject *tensor_on(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *subject, *given, *runtime = NULL, *made = NULL;
+    einloom_runtime *handle;
+    einloom_tensor *there = NULL, *moved = NULL;
+    if (PyArg_ParseTuple(arguments, "OO", &subject, &given) &&
+        el_py_select_runtime(given, &runtime, &handle) &&
+        el_py_tensor_on(subject, handle, &there) &&
+        (einloom_tensor_is_on(there, handle) || el_py_transfer(there, handle, &moved)))
+        made = el_py_wrap_tensor(moved ? moved : there, runtime);
+    einloom_tensor_release(there);
+    einloom_tensor_release(moved);
+    Py_XDECREF(runtime);
+    return made;
+}
+
+static PyObject *tensor_numpy(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    einloom_tensor *handle = as_tensor(self)->handle, *fetched = NULL;
+    if (einloom_tensor_runtime(handle) && !el_py_transfer(handle, NULL, &fetched))
+        return NULL;
+    PyObject *array = el_py_wrap_storage(fetched ? fetched : handle, as_tensor(self)->descr);
+    einloom_tensor_release(fetched);
+    return array;
+}
+
+static PyObject *tensor_shape(PyObject *self, void *Py_UNUSED(closure)) {
+    const einloom_tensor *handle = as_tensor(self)->handle;
+    return el_py_integer_tuple(einloom_tensor_shape(handle), einloom_tensor_rank(handle));
+}
+
+static PyObject *tensor_dtype(PyObject *self, void *Py_UNUSED(closure)) {
+    return Py_NewRef(as_tensor(self)->descr);
+}
+
+static PyObject *tensor_runtime(PyObject *self, void *Py_UNUSED(closure)) {
+    return Py_NewRef(as_tensor(self)->runtime);
+}
+
+static PyObject *tensor_address(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyLong_FromVoidPtr(einloom_tensor_data(as_tensor(self)->handle));
+}
+
+static void tensor_dealloc(PyObject *self) {
+    einloom_tensor_release(as_tensor(self)->handle);
+    Py_DECREF(as_tensor(self)->runtime);
+    Py_DECREF(as_tensor(self)->descr);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static PyMethodDef methods[] = {
+    {"numpy", tensor_numpy, METH_NOARGS,
+     "numpy($self, /)\n--\n\nThe values as a NumPy array: a view on the CPU, and else a copy."},
+    {0},
+};
+
+static PyGetSetDef properties[] = {
+    {"shape", tensor_shape, NULL, "The extents.", NULL},
+    {"dtype", tensor_dtype, NULL, "The element type, as NumPy's.", NULL},
+    {"runtime", tensor_runtime, NULL, "The runtime on whose device it is.", NULL},
+    {"address", tensor_address, NULL, "Of the element whose indices are all 0.", NULL},
+    {0},
+};
+
+PyTypeObject el_py_tensor_type = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "einloom._core.TensorBase",
+    .tp_basicsize = sizeof(el_py_tensor),
+    .tp_dealloc = tensor_dealloc,
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    .tp_methods = methods,
+    .tp_getset = properties,
+};
+
+static PyMethodDef functions[] = {
+    {"tensor_on", tensor_on, METH_VARARGS, "tensor_on(subject, runtime, /)\n--\n\n"},
+    {0},
+};
+
+bool el_py_init_tensor(PyObject *module) {
+    return PyModule_AddType(module, &el_py_tensor_type) == 0 &&
+           PyModule_AddFunctions(module, functions) == 0;
+}

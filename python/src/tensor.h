@@ -1,0 +1,30 @@
+/* The compiled half of einloom.Tensor; _tensor.py has the other. */
+#ifndef EL_PY_TENSOR_H
+#define EL_PY_TENSOR_H
+
+#include "python_api.h"
+
+typedef struct {
+    PyObject ob_base;
+    einloom_tensor *handle;
+    PyObject *runtime;
+    PyArray_Descr *descr;
+} el_py_tensor;
+
+extern PyTypeObject el_py_tensor_type;
+
+static inline bool el_py_is_tensor(PyObject *object) {
+    return !PyArray_CheckExact(object) && PyObject_TypeCheck(object, &el_py_tensor_type);
+}
+
+/* A Tensor with references of its own to both. */
+PyObject *el_py_wrap_tensor(einloom_tensor *handle, PyObject *runtime);
+
+/* A new reference to a Tensor's handle, or to a readable array's values on the runtime. On the host
+ * that is a view, which keeps the array alive. */
+bool el_py_tensor_on(PyObject *operand, einloom_runtime *runtime, einloom_tensor **tensor);
+
+/* As einloom_tensor_transfer, without the GIL. */
+bool el_py_transfer(einloom_tensor *tensor, einloom_runtime *runtime, einloom_tensor **result);
+
+#endif

@@ -1,0 +1,70 @@
+"""The CUDA and ROCm runtimes from Python, on the doubles that the C tests build."""
+
+import os
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import einloom
+from support import run_python
+
+DOUBLES = Path(einloom.__file__).parents[2] / "tests" / "gpu" / "doubles"
+CONTEXTS = {"cuda": "CublasContext", "rocm": "RocblasContext"}
+
+
+@pytest.fixture(params=CONTEXTS)
+def on_doubles(request):
+    """Runs a script that sees `name` and `Context`, in a process that loads the doubles."""
+    if not DOUBLES.exists():
+        pytest.skip("the doubles aren't built; `make test-c` builds them")
+    start = "import einloom, numpy as np\n"
+    start += f"name, Context = {request.param!r}, einloom.{CONTEXTS[request.param]}\n"
+    env = os.environ | {"LD_LIBRARY_PATH": str(DOUBLES)}
+    return lambda source: run_python(start + textwrap.dedent(source), env)
+
+
+@pytest.mark.parametrize("name", CONTEXTS)
+def test_a_missing_library_is_named(name):
+    if name in einloom.available_runtimes():
+        pytest.skip(f"this machine has {name}")
+    with pytest.raises(einloom.UnavailableError, match=r"cuda_driver|hip_runtime|ROCm 6|device"):
+        getattr(einloom, CONTEXTS[name])()
+
+
+def test_contexts_share_their_handle(on_doubles):
+    source = """
+        blas = Context(pointer_mode=" Device ")
+        clone, handle = blas.clone(), blas.handle
+        del blas
+        runtime = einloom.runtime(name, blas=clone)
+        borrowed = Context("host", handle=handle)
+        print(clone.pointer_mode, borrowed.pointer_mode, einloom.runtime(name).blas.pointer_mode,
+              runtime.blas.handle == handle, name in einloom.available_runtimes())
+    """
+    assert on_doubles(source) == "device device host True True"
+
+
+@pytest.mark.parametrize("mode", ["host", "device"])
+def test_factors_are_numbers_or_tensors_in_either_mode(on_doubles, mode):
+    source = f"""
+        with einloom.runtime(name, blas=Context({mode!r})):
+            a, out = np.ones((2, 2)), np.full((2, 2), np.nan)
+            zero, two = einloom.asarray(0.0), einloom.asarray(2.0)
+            for algo, alpha, beta in [("ttgt", two, zero), ("ttgt", 3, two), ("gett", two, 2)]:
+                einloom.einsum("ij,jk", a, a, out=out, alpha=alpha, beta=beta, algo=algo)
+                print(out[1, 0])
+    """
+    assert on_doubles(source).split() == ["4.0", "14.0", "32.0"]
+
+
+def test_dlpack_orders_the_two_streams(on_doubles):
+    source = """
+        for stream in (None, 0):
+            producer, consumer = einloom.runtime(name), einloom.runtime(name, stream=stream)
+            pending = einloom.einsum("i,i->i", einloom.asarray([3.0], runtime=producer), [5.0],
+                                     runtime=producer)
+            taken = einloom.from_dlpack(pending, runtime=consumer)
+            print(taken.address == pending.address, taken.item(), taken.__dlpack_device__()[0] > 1)
+    """
+    assert on_doubles(source).split() == ["True", "15.0", "True"] * 2
