@@ -2,8 +2,10 @@
 #ifndef EINLOOM_H
 #define EINLOOM_H
 
+#include <einloom/array.h>
 #include <einloom/blas.h>
 #include <einloom/cache.h>
+#include <einloom/derivatives.h>
 #include <einloom/device.h>
 #include <einloom/einsum.h>
 #include <einloom/layout.h>
@@ -13,6 +15,7 @@
 #include <einloom/runtime.h>
 #include <einloom/status.h>
 #include <einloom/system.h>
+#include <einloom/tape.h>
 #include <einloom/tensor.h>
 #include <einloom/tree.h>
 
