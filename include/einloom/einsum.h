@@ -49,6 +49,15 @@ typedef enum einloom_precision {
     EINLOOM_PRECISION_TF32 = 1
 } einloom_precision;
 
+/* What stands for an einsum's sum and product. All but the first take real operands only, and no
+ * rescaling, alpha, beta or addend. */
+typedef enum einloom_semiring {
+    EINLOOM_SEMIRING_PLUS_TIMES = 0,
+    EINLOOM_SEMIRING_MAX_PLUS,
+    EINLOOM_SEMIRING_MIN_PLUS,
+    EINLOOM_SEMIRING_MAX_TIMES /* of three or more operands, none may have a negative entry */
+} einloom_semiring;
+
 /* Integer labels, or operand positions. */
 typedef struct einloom_list {
     int64_t count;
@@ -92,6 +101,7 @@ typedef struct einloom_options {
      * exponent to write to and a beta of 0. */
     bool rescale;
     einloom_precision precision;
+    einloom_semiring semiring;
 } einloom_options;
 
 /* From `start` to below `stop`, by `step`, where 0 stands for 1. */
