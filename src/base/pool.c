@@ -37,9 +37,8 @@ static void free_on_host(el_pool *pool, void *data) {
     el_free(data);
 }
 
-static el_block host_blocks[EL_HOST_POOL_BLOCKS];
 /* Also the head of the list of all pools. */
-static el_pool host = {allocate_on_host, free_on_host, host_blocks, EL_HOST_POOL_BLOCKS,
+static el_pool host = {allocate_on_host, free_on_host, 
                        .limit = LIMIT_UNSET};
 
 static int64_t current_limit(el_pool *pool) {
@@ -145,7 +144,7 @@ void el_pool_give(el_block block) {
     el_pool *pool = block.pool;
     el_lock(EL_LOCK_POOL);
     if (block.bytes <= current_limit(pool))
-        shrink_to(pool, pool->capacity - 1, pool->limit - block.bytes);
+        shrink_to(pool, EL_POOL_BLOCKS - 1, pool->limit - block.bytes);
     /* The limit may have fallen while the lock was let go. */
     bool kept = pool->bytes + block.bytes <= pool->limit;
     if (kept) {
@@ -167,6 +166,6 @@ void el_pool_info(int64_t *idle_bytes, int64_t *limit) {
 void el_pool_set_limit(int64_t bytes) {
     el_lock(EL_LOCK_POOL);
     host.limit = bytes;
-    shrink_to(&host, host.capacity, bytes);
+    shrink_to(&host, EL_POOL_BLOCKS, bytes);
     el_unlock(EL_LOCK_POOL);
 }

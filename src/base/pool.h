@@ -8,9 +8,8 @@
 
 enum {
     EL_BLOCK_ALIGNMENT = 64,
-    /* Few enough to scan on every request. A GPU's pool also holds a network's small operands. */
-    EL_HOST_POOL_BLOCKS = 64,
-    EL_DEVICE_POOL_BLOCKS = 1024
+    /* Enough for all intermediates of a network, and few enough to scan on every request. */
+    EL_POOL_BLOCKS = 1024
 };
 
 typedef struct el_pool el_pool;
@@ -25,10 +24,9 @@ struct el_pool {
     /* Set before el_pool_open. */
     einloom_status (*allocate)(el_pool *pool, int64_t bytes, void **data);
     void (*free)(el_pool *pool, void *data);
-    el_block *idle; /* the oldest first */
-    int capacity;
     int64_t limit;
 
+    el_block idle[EL_POOL_BLOCKS]; /* the oldest first */
     int count;
     int64_t bytes;
     el_pool *next;

@@ -254,3 +254,10 @@ einloom_status el_expression_resolve(const el_notation *notation, int operand_co
     }
     return notation->result ? resolve_result(&self, notation->result) : infer_result(&self);
 }
+
+int el_expression_find(const el_expression *expression, int64_t name) {
+    int label = expression->label_count - 1;
+    while (label >= 0 && expression->labels[label].name != name)
+        label--;
+    return label;
+}

@@ -34,6 +34,9 @@ einloom_status el_expression_resolve(const el_notation *notation, int operand_co
                                      einloom_tensor *const *operands, el_arena *arena,
                                      el_expression *expression);
 
+/* The label with this name, or -1. */
+int el_expression_find(const el_expression *expression, int64_t name);
+
 /* Writes labels as the user named them. */
 void el_text_add_label(el_text *text, const el_expression *expression, int64_t name);
 void el_text_add_axes(el_text *text, const el_expression *expression, el_axes axes);

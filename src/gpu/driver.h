@@ -28,7 +28,7 @@ typedef struct {
     void *bytes;
     size_t size;
     char *log; /* the compiler's report, which tells of spills; may be NULL */
-} el_binary;
+} el_kernel_binary;
 
 enum {
     EL_KERNEL_POINTERS = 7
@@ -80,7 +80,7 @@ typedef struct {
 
     /* CUDA and HIP need no device for this, and take a NULL context. */
     einloom_status (*compile)(void *context, const char *architecture, const char *source,
-                              el_binary *binary);
+                              el_kernel_binary *binary);
     /* The kernel lasts as long as the process; `bytes` need not. */
     einloom_status (*load)(void *context, const void *bytes, size_t size, const char *name,
                            void **kernel);

@@ -32,7 +32,6 @@ typedef struct {
     einloom_blas *blas; /* NULL: there is no vendor BLAS */
     el_gpu_habit habit;
     const el_gpu_constants *constants;
-    el_block idle[EL_DEVICE_POOL_BLOCKS];
 } el_gpu;
 
 einloom_status el_gpu_create(const el_gpu_config *config, einloom_runtime *owner, el_gpu **gpu);

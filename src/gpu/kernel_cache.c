@@ -38,14 +38,14 @@ static bool find_path(const el_gpu_device *device, const char *source, char *pat
 }
 
 static bool write_binary(FILE *file, const void *content) {
-    const el_binary *binary = content;
+    const el_kernel_binary *binary = content;
     uint64_t hash = XXH64(binary->bytes, binary->size, 0);
     return fwrite(binary->bytes, binary->size, 1, file) == 1 &&
            fwrite(&hash, sizeof hash, 1, file) == 1;
 }
 
 /* The folders are the user's alone, since what they hold is run. */
-static void save(char *path, const el_binary *binary) {
+static void save(char *path, const el_kernel_binary *binary) {
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         mkdir(path, 0700);
@@ -77,7 +77,7 @@ static einloom_status load_or_compile(const el_gpu_device *device, const char *s
     bool has_path = find_path(device, source, path);
     if (has_path && load_saved(device, path, name, kernel))
         return EINLOOM_OK;
-    el_binary binary;
+    el_kernel_binary binary;
     EL_TRY(
         device->driver->compile(device->context, device->properties.architecture, source, &binary));
     if (has_path)

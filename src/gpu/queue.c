@@ -86,7 +86,7 @@ void el_gpu_open_queue(el_gpu *gpu) {
     gpu->queue.operations = &operations;
     gpu->queue.device = (el_device){gpu->device->kind, gpu->device->index};
     /* Other libraries share the device, so most of its memory is left to them. */
-    gpu->queue.pool = (el_pool){allocate, free_when_unused, gpu->idle, EL_DEVICE_POOL_BLOCKS,
+    gpu->queue.pool = (el_pool){allocate, free_when_unused, 
                                 .limit = gpu->device->properties.memory_bytes / 8};
     el_pool_open(&gpu->queue.pool);
 }

@@ -1,7 +1,8 @@
 /* The public einsum, and plans of it. */
 #include "base/options.h"
+#include "ops/tracked.h"
 #include "plan/cache.h"
-#include "plan/run.h"
+#include "tape/tape.h"
 
 einloom_status einloom_einsum_sized(const char *subscripts, int operand_count,
                                     einloom_tensor *const *operands, einloom_tensor **result,
@@ -13,7 +14,19 @@ einloom_status einloom_einsum_sized(const char *subscripts, int operand_count,
     EL_TRY(el_options_read(&own_run, sizeof own_run, run, run_size));
     own_options.constants = (einloom_list){0};
     el_call call = {subscripts, operand_count, operands, .options = &own_options, .run = &own_run};
-    return el_call_run(&call, result);
+    return el_call_run_or_record(&call, result);
+}
+
+/* A plan keeps a copy, which would silently lose the derivative. */
+static einloom_status bind(const einloom_plan *plan, einloom_runtime *runtime,
+                           einloom_tensor *const *values, einloom_progress progress,
+                           einloom_plan **bound) {
+    for (int i = 0; i < plan->constants.count; i++) {
+        if (el_is_tracked(values[plan->constants.list[i].position]))
+            return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "operand %d is tracked, so it can't be constant",
+                           plan->constants.list[i].position);
+    }
+    return el_plan_bind(plan, runtime, values, progress, bound);
 }
 
 einloom_status einloom_plan_create_sized(const char *subscripts, int operand_count,
@@ -32,7 +45,7 @@ einloom_status einloom_plan_create_sized(const char *subscripts, int operand_cou
         return el_cached_plan(&call, plan);
     einloom_plan *unbound;
     EL_TRY(el_cached_plan(&call, &unbound));
-    einloom_status status = el_plan_bind(unbound, call.runtime, operands, own.progress, plan);
+    einloom_status status = bind(unbound, call.runtime, operands, own.progress, plan);
     einloom_plan_release(unbound);
     return status;
 }
@@ -74,7 +87,7 @@ einloom_status einloom_plan_run_sized(const einloom_plan *plan, int operand_coun
     if (!plan || !result)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the %s is NULL",
                        plan ? "pointer to the result" : "plan");
-    int variable_count = plan->expression.operand_count - plan->constants.count;
+    int variable_count = plan->meaning.expression.operand_count - plan->constants.count;
     if (operand_count != variable_count)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the plan is for %d operands%s, not %d",
                        variable_count, plan->constants.count ? " besides its constants" : "",
@@ -84,13 +97,14 @@ einloom_status einloom_plan_run_sized(const einloom_plan *plan, int operand_coun
     el_call call = {NULL, operand_count, operands, *result, .run = &own, .runtime = plan->runtime};
     if (operand_count > 0)
         EL_TRY(el_call_check_operands(&call));
-    for (int i = 0; i < plan->expression.operand_count; i++) {
+    for (int i = 0; i < plan->meaning.expression.operand_count; i++) {
         if (plan->roles[i] >= 0)
             EL_TRY(check_layout(&operands[plan->roles[i]]->layout, &plan->operands[i], i));
     }
     if (*result)
         EL_TRY(check_layout(&(*result)->layout, &plan->results[0], -1));
-    return el_plan_run(plan, &call, result);
+    return el_call_may_be_tracked(&call, result) ? el_call_record(&call, plan, result)
+ : el_plan_run(plan, &call, result);
 }
 
 einloom_status einloom_plan_with_constant(const einloom_plan *plan, int position,
@@ -105,12 +119,12 @@ einloom_status einloom_plan_with_constant(const einloom_plan *plan, int position
     const el_layout *planned = &plan->operands[position];
     if (value->layout.dtype != planned->dtype || !el_layout_same_shape(&value->layout, planned))
         return report_mismatch(&value->layout, planned, position);
-    einloom_tensor **values = el_alloc(plan->expression.operand_count, sizeof *values);
+    einloom_tensor **values = el_alloc(plan->meaning.expression.operand_count, sizeof *values);
     if (!values)
         return EINLOOM_ERROR_OUT_OF_MEMORY;
-    for (int i = 0; i < plan->expression.operand_count; i++)
+    for (int i = 0; i < plan->meaning.expression.operand_count; i++)
         values[i] = i == position ? value : einloom_plan_constant(plan, i);
-    einloom_status status = el_plan_bind(plan, plan->runtime, values,
+    einloom_status status = bind(plan, plan->runtime, values,
                                          progress ? *progress : (einloom_progress){0}, result);
     el_free(values);
     return status;

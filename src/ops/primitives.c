@@ -1,6 +1,6 @@
 /* The public permutation, reduction and elementwise operations, each put as a call. */
 #include "base/options.h"
-#include "plan/run.h"
+#include "ops/tracked.h"
 
 typedef struct {
     einloom_options options;
@@ -51,7 +51,7 @@ einloom_status einloom_permute_sized(einloom_tensor *operand, const int *axes,
         in_order[axis] = axis;
     own.options.operand_labels = &(einloom_list){rank, in_order};
     own.options.result_labels = &(einloom_list){rank, permuted};
-    return el_call_run(&call, result);
+    return el_call_run_or_record(&call, result);
 }
 
 einloom_status einloom_reduce_sized(const char *subscripts, einloom_binary_op op,
@@ -64,7 +64,7 @@ einloom_status einloom_reduce_sized(const char *subscripts, einloom_binary_op op
                        "a reduction folds by ADD, MULTIPLY, MAX or MIN, not by operation %d",
                        (int)op);
     el_call call = {subscripts, 1, &operand, .options = &own.options, .run = &own.run, .fold = op};
-    return el_call_run(&call, result);
+    return el_call_run_or_record(&call, result);
 }
 
 einloom_status einloom_elementwise_sized(const char *subscripts, int term_count,
@@ -90,5 +90,5 @@ einloom_status einloom_elementwise_sized(const char *subscripts, int term_count,
     }
     el_call call = {subscripts,      term_count,    operands, .options = &own.options,
                     .run = &own.run, .terms = terms};
-    return el_call_run(&call, result);
+    return el_call_run_or_record(&call, result);
 }

@@ -3,6 +3,7 @@
  * side. */
 #include "base/error.h"
 #include "runtime/runtime.h"
+#include "tape/tape.h"
 
 #include <einloom/device.h>
 #include <einloom/primitives.h>
@@ -62,6 +63,9 @@ static einloom_status transfer(einloom_tensor *from, el_queue *queue, einloom_te
     einloom_tensor *given = *to, *between = NULL;
     if (el_queues_share_memory(from->queue, queue))
         return copy_within(from, to);
+    if (el_is_tracked(from) || el_is_tracked(given))
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                       "a tracked tensor can't move between devices; stop its gradient first");
     bool is_direct = !from->queue || !queue;
     if (is_direct && !given)
         return cross(from, queue, to);

@@ -70,7 +70,7 @@ static einloom_status add_elementwise(el_builder *builder) {
     einloom_plan *plan = builder->plan;
     el_value terms[EL_MAX_INPUTS];
     for (int i = 0; i < builder->call->operand_count; i++) {
-        EL_TRY(el_value_of_tensor(builder, plan->expression.operands[i], &plan->operands[i],
+        EL_TRY(el_value_of_tensor(builder, plan->meaning.expression.operands[i], &plan->operands[i],
                                   (el_place){EL_IN_OPERAND, .at = i}, &terms[i]));
         terms[i].function = builder->meaning.functions[i];
     }

@@ -17,6 +17,8 @@ typedef struct {
     const einloom_term *terms; /* one per operand if the call is elementwise, else NULL */
     einloom_runtime *runtime;  /* set by el_call_accept */
     el_layout_rules layouts;   /* set by el_cached_plan */
+    /* The library's own factors, which are exact, and on the host in any pointer mode. */
+    const el_scalar *own_alpha, *own_beta;
 } el_call;
 
 /* What a call means, once its labels and types are worked out. */

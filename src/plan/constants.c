@@ -12,7 +12,7 @@
 einloom_status el_store_constant(el_builder *builder, el_constant *constant, el_value *value) {
     einloom_plan *plan = builder->plan;
     el_layout *layout = &constant->layout;
-    el_axes axes = plan->expression.operands[constant->position];
+    el_axes axes = plan->meaning.expression.operands[constant->position];
     int64_t *strides = el_arena_alloc(&plan->step_arena, axes.rank, sizeof *strides);
     if (!strides)
         return EINLOOM_ERROR_OUT_OF_MEMORY;
@@ -103,7 +103,7 @@ static einloom_status copy_constants(einloom_plan *plan, einloom_tensor *const *
                                       &plan->constants.views[i]));
         if (constant->offset >= 0)
             EL_TRY(copy_in(plan, plan->constants.views[i], value,
-                           plan->expression.operands[constant->position]));
+                           plan->meaning.expression.operands[constant->position]));
     }
     return EINLOOM_OK;
 }
@@ -140,7 +140,7 @@ void el_plan_unbind(einloom_plan *plan) {
 }
 
 einloom_tensor *einloom_plan_constant(const einloom_plan *plan, int position) {
-    if (position < 0 || position >= plan->expression.operand_count || plan->roles[position] >= 0)
+    if (position < 0 || position >= plan->meaning.expression.operand_count || plan->roles[position] >= 0)
         return NULL;
     return plan->constants.views[-1 - plan->roles[position]];
 }

@@ -50,12 +50,12 @@ static bool needs_plan(const el_call *call) {
            call->run->exponent;
 }
 
-static bool is_view(const shortcut *self) {
-    const el_meaning *meaning = &self->meaning;
-    return meaning->expression.label_count == meaning->expression.result.rank &&
+bool el_call_is_view(const el_call *call, const el_meaning *meaning, const el_factors *factors) {
+    return may_be_view(call) && !meaning->expression.result_has_diagonal &&
+           meaning->expression.label_count == meaning->expression.result.rank &&
            meaning->functions[0] == EINLOOM_OP_IDENTITY &&
-           meaning->result.dtype == self->call->operands[0]->layout.dtype &&
-           el_scalar_is(self->factors.alpha, 1) && el_scalar_is(self->factors.beta, 0);
+           meaning->result.dtype == call->operands[0]->layout.dtype &&
+           el_scalar_is(factors->alpha, 1) && el_scalar_is(factors->beta, 0);
 }
 
 static einloom_status make_view(shortcut *self) {
@@ -144,7 +144,7 @@ static einloom_status try_shortcuts(shortcut *self, el_arena *arena, bool small)
     if (self->meaning.expression.result_has_diagonal)
         return EINLOOM_OK;
     EL_TRY(el_call_prepare(self->call, &self->meaning.result, &self->factors));
-    if (may_be_view(self->call) && is_view(self))
+    if (el_call_is_view(self->call, &self->meaning, &self->factors))
         return make_view(self);
     return small ? run_if_small(self) : EINLOOM_OK;
 }

@@ -73,10 +73,10 @@ static void add_name(el_text *text, const einloom_plan *plan, const el_tensor_re
     if (tensor->id >= 0)
         el_text_add(text, "%d: ", tensor->id);
     for (int k = 0; k < tensor->input_count; k++) {
-        write(text, &plan->expression, plan->tensors[tensor->inputs[k]].axes);
+        write(text, &plan->meaning.expression, plan->tensors[tensor->inputs[k]].axes);
         el_text_add(text, k + 1 < tensor->input_count ? "," : "\u2192");
     }
-    write(text, &plan->expression, tensor->axes);
+    write(text, &plan->meaning.expression, tensor->axes);
     if (tensor->phase == EL_PHASE_CONSTANT)
         el_text_add(text, " (constant)");
     else if (tensor->phase == EL_PHASE_ONCE && tensor->input_count > 0)

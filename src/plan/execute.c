@@ -32,7 +32,7 @@ static inline void *locate(const el_execution *self, const el_place *place) {
 
 /* `step` is the one that the news is for, or NULL. */
 static einloom_status announce(el_execution *self, el_scale_event event, const el_step *step) {
-    if (!self->plan->rescales)
+    if (!self->plan->options.rescale)
         return EINLOOM_OK;
     einloom_dtype real = step ? el_dtype_real(step->compute) : EINLOOM_F64;
     el_scale_news news = {event, real == EINLOOM_F32, .start = self->plan->constants.exponent};
@@ -163,7 +163,7 @@ static einloom_status execute(el_execution *self, const einloom_range *slices) {
 
 einloom_status el_execute(el_execution *self, const einloom_range *slices) {
     el_queue *queue = self->backend->queue;
-    if (!queue || !self->plan->rescales)
+    if (!queue || !self->plan->options.rescale)
         return execute(self, slices);
     el_block block;
     EL_TRY(el_pool_take_storage(&queue->pool, sizeof self->scales, &block));

@@ -52,10 +52,10 @@ static void add_step(el_text *text, const einloom_plan *plan, const el_step *ste
     const el_step_report *report = &step->report;
     for (int i = 0; i < report->input_count; i++) {
         el_text_add(text, "%s", i > 0 ? "," : "");
-        el_text_add_axes(text, &plan->expression, report->axes[EL_A + i]);
+        el_text_add_axes(text, &plan->meaning.expression, report->axes[EL_A + i]);
     }
     el_text_add(text, "->");
-    el_text_add_axes(text, &plan->expression, report->axes[EL_OUT]);
+    el_text_add_axes(text, &plan->meaning.expression, report->axes[EL_OUT]);
     el_text_add(text, "  algorithm %s", report->algorithm);
     if (report->role)
         el_text_add(text, " (%s)", report->role);
@@ -78,7 +78,7 @@ static void add_heading(el_text *text, const einloom_plan *plan, el_phase phase)
     }
     el_text_add(text, "for each of %" PRId64 " slices of ", plan->slicing.count);
     for (int64_t i = 0; i < plan->slicing.names.count; i++)
-        el_text_add_label(text, &plan->expression, plan->slicing.names.values[i]);
+        el_text_add_label(text, &plan->meaning.expression, plan->slicing.names.values[i]);
     el_text_add(text, ", at %.3g times the unsliced work:\n", plan->slicing.overhead);
 }
 
@@ -91,9 +91,9 @@ static void add_layouts(el_text *text, const einloom_plan *plan) {
         if (tensor->id < 0 || tensor->source == EL_ORDER_GIVEN || tensor->natural.rank == 0)
             continue;
         el_text_add(text, "tensor %d (", tensor->id);
-        el_text_add_axes(text, &plan->expression, tensor->natural);
+        el_text_add_axes(text, &plan->meaning.expression, tensor->natural);
         el_text_add(text, "): layout ");
-        el_text_add_axes(text, &plan->expression, tensor->axes);
+        el_text_add_axes(text, &plan->meaning.expression, tensor->axes);
         el_text_add(text, ", %s\n", sources[tensor->source]);
     }
 }

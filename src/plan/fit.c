@@ -49,11 +49,9 @@ static einloom_status read_sliced(const el_builder *builder, el_sliced_order *or
     const el_expression *expression = &builder->meaning.expression;
     einloom_list names = builder->call->options->sliced;
     for (int64_t i = 0; i < names.count; i++) {
-        int label = 0;
-        while (label < expression->label_count && expression->labels[label].name != names.values[i])
-            label++;
+        int label = el_expression_find(expression, names.values[i]);
         bool repeated = el_axes_find((el_axes){order->label_count, order->labels}, label) >= 0;
-        if (label == expression->label_count || repeated)
+        if (label < 0 || repeated)
             return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "can't slice %s%s",
                            el_label_format(expression, names.values[i]).text,
                            repeated ? " twice" : ", which no operand has");
@@ -68,7 +66,7 @@ static einloom_status slice_to(fitter *self, double peak_bytes, double most_over
                             (double)EL_MAX_ITERATIONS,
                             most_overhead,
                             el_dtype_size(builder->meaning.compute),
-                            builder->plan->rescales,
+                            builder->plan->options.rescale,
                             el_may_reorder(builder->call->options)};
     return el_slice(&builder->network, &self->search, goal, &builder->order, &self->costs);
 }
@@ -89,7 +87,7 @@ static einloom_status fit(fitter *self, int64_t limit, double most_overhead, int
     start_again(self);
     *needed = INT64_MAX;
     self->costs = (el_order_costs){.slices = 1};
-    if (builder->empty || (builder->network.operand_count <= 2 && !builder->plan->rescales &&
+    if (builder->empty || (builder->network.operand_count <= 2 && !builder->plan->options.rescale &&
                            self->found.label_count == 0))
         return el_attempt(builder, limit, needed);
     EL_TRY(slice_to(self, INFINITY, most_overhead));

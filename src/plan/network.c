@@ -49,7 +49,7 @@ static einloom_status add_vertex_steps(emitter *self, frame at) {
     for (int i = 0; i < count; i++)
         inputs[i] = builder->vertices[vertex->report->inputs[i]].value;
     builder->making = vertex->report;
-    if (at.vertex == self->root && !builder->plan->rescales)
+    if (at.vertex == self->root && !builder->plan->options.rescale)
         return self->sums ? el_add_steps(builder, &self->sum.slice, inputs, count, self->sum.store)
                           : el_add_final_steps(builder, inputs, count);
     EL_TRY(place(self, at.vertex, at.side));
@@ -58,7 +58,7 @@ static einloom_status add_vertex_steps(emitter *self, frame at) {
         if (is_passing(self, vertex->report->inputs[i]))
             el_workspace_pop(&builder->workspace, !at.side, el_value_bytes(&inputs[i]));
     }
-    return builder->plan->rescales ? el_add_normalization(builder, &vertex->value) : EINLOOM_OK;
+    return builder->plan->options.rescale ? el_add_normalization(builder, &vertex->value) : EINLOOM_OK;
 }
 
 static einloom_status add_subtree(emitter *self, int top) {
@@ -96,7 +96,7 @@ static einloom_status add_run(emitter *self) {
         EL_TRY(el_sum_begin(builder, &self->sum));
     builder->phase = EL_PHASE_EACH;
     EL_TRY(add_subtree(self, self->root));
-    if (builder->plan->rescales) {
+    if (builder->plan->options.rescale) {
         EL_TRY(el_sum_align(builder, &self->sum));
         EL_TRY(el_add_steps(builder, &self->sum.slice, &builder->vertices[self->root].value, 1,
                             self->sum.store));
@@ -144,7 +144,7 @@ einloom_status el_add_network(el_builder *builder) {
         vertex->value.shown = vertex->report->axes;
     }
     emitter self = {builder, .root = plan->tensor_count - 1,
-                    .sums = builder->slice_loops || plan->rescales};
+                    .sums = builder->slice_loops || plan->options.rescale};
     EL_TRY(order_for_memory(&self));
     EL_TRY(add_held(&self, EL_PHASE_CONSTANT));
     plan->constants.workspace_bytes = builder->workspace.peak;

@@ -6,7 +6,7 @@
 
 static einloom_status keep_layouts(el_builder *builder) {
     einloom_plan *plan = builder->plan;
-    plan->expression = builder->meaning.expression;
+    plan->meaning = builder->meaning;
     plan->result_count = 1;
     plan->results = el_arena_copy(&plan->arena, &builder->meaning.result, 1, sizeof(el_layout));
     plan->operands = el_arena_alloc(&plan->arena, builder->call->operand_count, sizeof(el_layout));
@@ -62,7 +62,7 @@ static einloom_status fill_plan(el_builder *builder) {
     const el_step *first = plan->steps[EL_PHASE_EACH];
     plan->is_one_step = plan->runtime && first && !first->next && !plan->steps[EL_PHASE_ONCE] &&
                         plan->workspace_bytes == 0 && plan->constants.count == 0 &&
-                        plan->expression.operand_count == 2 && first->report.input_count == 2;
+                        plan->meaning.expression.operand_count == 2 && first->report.input_count == 2;
     return prepare_steps(plan);
 }
 
@@ -72,8 +72,13 @@ einloom_status el_plan_build(const el_call *call, einloom_plan **plan) {
         return EINLOOM_ERROR_OUT_OF_MEMORY;
     atomic_init(&made->references, 1);
     made->runtime = el_runtime_queue(call->runtime) ? NULL : einloom_runtime_retain(call->runtime);
-    made->memory_limit = call->options->memory_limit;
-    made->rescales = call->options->rescale;
+    const einloom_options *options = call->options;
+    made->options = (einloom_options){.algo = options->algo,
+                                      .memory_limit = options->memory_limit,
+                                      .patient_seconds = options->patient_seconds,
+                                      .rescale = options->rescale,
+                                      .precision = options->precision,
+                                      .semiring = options->semiring};
     max_align_t buffer[128];
     el_builder builder = {
         .call = call, .plan = made, .scratch = el_arena_in(buffer, sizeof buffer)};

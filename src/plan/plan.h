@@ -94,7 +94,8 @@ struct einloom_plan {
     einloom_runtime *runtime;
     /* These hold all that the plan points to. The second starts again with each attempt. */
     el_arena arena, step_arena;
-    el_expression expression;
+    el_meaning meaning;
+    einloom_options options; /* those that are no lists or handles */
     el_layout *operands;
     int *roles; /* by operand: its place among a run's operands, or -1 - that among the constants */
     int result_count;
@@ -102,12 +103,10 @@ struct einloom_plan {
     el_step *steps[EL_PHASES];
     /* With room to align a workspace that starts anywhere. */
     int64_t workspace_bytes;
-    int64_t memory_limit; /* as given */
     /* Bit i: operand i may be the very same elements as the result. */
     unsigned in_place;
     einloom_list *path;
     int64_t path_length;
-    bool rescales;
     bool is_one_step; /* from the two operands to the result, with no workspace */
     struct {
         einloom_list names;

@@ -99,7 +99,7 @@ einloom_status el_sum_align(el_builder *builder, const el_sum *sum) {
 einloom_status el_sum_end(el_builder *builder, const el_sum *sum) {
     if (sum->store == EL_STORE_ADDED)
         return EINLOOM_OK;
-    if (builder->plan->rescales)
+    if (builder->plan->options.rescale)
         EL_TRY(el_add_normalization(builder, &sum->whole));
     el_value result = whole_result(builder);
     el_problem copy;

@@ -104,6 +104,8 @@ einloom_status el_call_prepare(const el_call *call, const el_layout *result, el_
     bool on_device = queue && queue->scalars_on_device;
     factors->alpha = read_factor(run->alpha, EL_ONE, result->dtype, on_device);
     factors->beta = read_factor(run->beta, EL_ZERO, result->dtype, on_device);
+    factors->alpha = call->own_alpha ? *call->own_alpha : factors->alpha;
+    factors->beta = call->own_beta ? *call->own_beta : factors->beta;
     factors->device_alpha = on_device ? run->alpha : NULL;
     factors->device_beta = on_device ? run->beta : NULL;
     for (int i = 0; call->terms && i < call->operand_count; i++) {
@@ -156,7 +158,7 @@ static einloom_status make_target(const einloom_plan *plan, const el_call *call,
                                   einloom_tensor **target) {
     const el_layout *layout = &plan->results[0];
     int64_t needed = plan->workspace_bytes + layout->high - layout->low;
-    int64_t limit = call->options ? call->options->memory_limit : plan->memory_limit;
+    int64_t limit = call->options ? call->options->memory_limit : plan->options.memory_limit;
     if (call->result && limit > 0 && needed > limit)
         return EL_FAIL_MEMORY(needed,
                               "the result overlaps an operand, so it needs a temporary, which with "
@@ -205,19 +207,19 @@ static einloom_status compute(const einloom_plan *plan, const el_call *call,
     return status;
 }
 
-static einloom_status check_run(const einloom_plan *plan, const einloom_run_options *run,
-                                const el_factors *factors) {
+einloom_status el_check_run(const einloom_run_options *run, const el_factors *factors,
+                            int64_t slice_count, bool rescales) {
     const einloom_range *range = run->slices;
     if (range && (range->step < 0 || (range->start < range->stop &&
-                                      (range->start < 0 || range->stop > plan->slicing.count))))
+                                      (range->start < 0 || range->stop > slice_count))))
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
                        "slices %" PRId64 " to %" PRId64 " by %" PRId64
                        " were asked for, but the plan has 0 to %" PRId64,
                        range->start, range->stop - (range->start < range->stop), range->step,
-                       plan->slicing.count - 1);
-    if (plan->rescales && !run->exponent)
+                       slice_count - 1);
+    if (rescales && !run->exponent)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "a rescaled run needs an exponent to write to");
-    if (plan->rescales && !el_scalar_is(factors->beta, 0))
+    if (rescales && !el_scalar_is(factors->beta, 0))
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
                        "a rescaled result is a mantissa, so beta must be 0");
     return EINLOOM_OK;
@@ -282,7 +284,7 @@ einloom_status el_plan_run(const einloom_plan *plan, const el_call *call, einloo
     if (plan->is_one_step && call->result && !run->addend && !run->slices && !run->exponent &&
         !el_call_result_overlaps(call, 0))
         return run_one_step(plan->steps[EL_PHASE_EACH], call, &factors);
-    EL_TRY(check_run(plan, run, &factors));
+    EL_TRY(el_check_run(run, &factors, plan->slicing.count, plan->options.rescale));
     if (!el_runtime_queue(call->runtime))
         return run_in_workspace(plan, call, &factors, result);
     EL_TRY(order_streams(call, false));

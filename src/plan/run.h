@@ -32,6 +32,13 @@ typedef struct {
 /* Reads the scalars, and checks what a plan can't: the tensors' data, and the run options. */
 einloom_status el_call_prepare(const el_call *call, const el_layout *result, el_factors *factors);
 
+/* Checks the range of slices, and what rescaling needs. */
+einloom_status el_check_run(const einloom_run_options *run, const el_factors *factors,
+                            int64_t slice_count, bool rescales);
+
+/* Whether the call asks only for a transposition or a diagonal, and may be given a view. */
+bool el_call_is_view(const el_call *call, const el_meaning *meaning, const el_factors *factors);
+
 /* Whether writing the call's given result could change an operand before it is read. `in_place` is
  * as in a plan. */
 bool el_call_result_overlaps(const el_call *call, unsigned in_place);

@@ -39,7 +39,7 @@ static void count_holder(tree *self, const el_vertex *vertex, int change) {
 
 /* Labels of extent 1 matter only to hints, which count them among a tensor's axes. */
 static einloom_status list_operand_labels(el_builder *builder, int operand, el_axes *natural) {
-    el_axes axes = builder->plan->expression.operands[operand];
+    el_axes axes = builder->plan->meaning.expression.operands[operand];
     const int64_t *shape = builder->plan->operands[operand].shape;
     EL_TRY_SCRATCH(&builder->plan->step_arena, natural->labels, axes.rank);
     for (int axis = 0; axis < axes.rank; axis++) {
@@ -59,7 +59,7 @@ static einloom_status add_operand(tree *self, int operand) {
     el_vertex *vertex = new_vertex(builder, (el_tensor_report){.id = operand});
     el_tensor_report *report = vertex->report;
     el_value *value = &vertex->value;
-    EL_TRY(el_value_of_tensor(builder, plan->expression.operands[operand], &plan->operands[operand],
+    EL_TRY(el_value_of_tensor(builder, plan->meaning.expression.operands[operand], &plan->operands[operand],
                               (el_place){EL_IN_OPERAND, .at = plan->roles[operand]}, value));
     value->function = builder->meaning.functions[operand];
     EL_TRY(list_operand_labels(builder, operand, &report->natural));
@@ -139,7 +139,7 @@ static einloom_status combine(tree *self, el_tensor_report report, bool is_root)
     EL_TRY(list_kept_labels(self, vertex->report));
     count_holder(self, vertex, 1);
     einloom_dtype compute = builder->meaning.compute;
-    if (is_root && !builder->plan->rescales) {
+    if (is_root && !builder->plan->options.rescale) {
         EL_TRY(el_result_value(builder, &vertex->value));
         vertex->report->axes = vertex->value.shown;
     } else {
@@ -171,7 +171,7 @@ static einloom_status add_single(tree *self, int *vertex) {
 /* The copy that is rescaled keeps all its labels, since summing one could overflow. */
 static einloom_status copy_to_rescale(tree *self, int *vertex) {
     el_builder *builder = self->builder;
-    if (!builder->plan->rescales || *vertex >= builder->call->operand_count)
+    if (!builder->plan->options.rescale || *vertex >= builder->call->operand_count)
         return EINLOOM_OK;
     const el_vertex *operand = &builder->vertices[*vertex];
     count_holder(self, operand, 1);
@@ -229,7 +229,7 @@ static void mark_cold_operands(el_builder *builder) {
 einloom_status el_make_vertices(el_builder *builder) {
     const el_expression *expression = &builder->meaning.expression;
     int count = expression->operand_count;
-    int64_t most = (builder->plan->rescales ? 4L : 3L) * count - 1;
+    int64_t most = (builder->plan->options.rescale ? 4L : 3L) * count - 1;
     tree self = {.builder = builder};
     EL_TRY_SCRATCH(&builder->scratch, self.holders, expression->label_count);
     EL_TRY_SCRATCH(&builder->scratch, self.taken_by, expression->label_count);

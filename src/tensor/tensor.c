@@ -28,7 +28,7 @@ static einloom_tensor *new_handle(const el_layout *layout, int64_t extra_bytes) 
     tensor->owner = tensor;
     tensor->block.data = NULL;
     tensor->release = NULL;
-    tensor->is_read_only = false;
+    tensor->is_read_only = tensor->has_storage = false;
     tensor->derivative = NULL;
     return tensor;
 }
@@ -53,6 +53,7 @@ einloom_status el_tensor_allocate(el_queue *queue, const el_layout *layout,
     void *after_handle = made->shape_and_strides + 2 * (size_t)layout->rank;
     char *storage = block.data ? block.data : el_align_pointer(after_handle, EL_BLOCK_ALIGNMENT);
     made->block = block;
+    made->has_storage = true;
     el_tensor_place(made, queue);
     made->data = storage - layout->low;
     *tensor = made;
@@ -154,6 +155,8 @@ static void release_storage(einloom_tensor *owner) {
 void einloom_tensor_release(einloom_tensor *tensor) {
     while (tensor && el_reference_drop(&tensor->references)) {
         einloom_tensor *owner = tensor->owner == tensor ? NULL : tensor->owner;
+        if (tensor->derivative)
+            tensor->derivative->release(tensor->derivative);
         if (!owner)
             release_storage(tensor);
         el_free(tensor);

@@ -6,6 +6,11 @@
 #include "tensor/layout.h"
 #include "tensor/queue.h"
 
+/* The start of what a tape attaches to a tensor. */
+typedef struct el_derivative {
+    void (*release)(struct el_derivative *self);
+} el_derivative;
+
 struct einloom_tensor {
     el_references references;
     void *data;
@@ -21,8 +26,9 @@ struct einloom_tensor {
     void (*release)(void *context);
     void *release_context;
     bool is_read_only;
+    bool has_storage; /* in the owner: the library allocated it */
     /* Derivative state; NULL while the tensor isn't tracked. */
-    void *derivative;
+    el_derivative *derivative;
     int64_t shape_and_strides[];
 };
 

@@ -92,7 +92,7 @@ const char *kernel_source(const char *body) {
 }
 
 void *make_kernel(const char *body) {
-    el_binary binary;
+    el_kernel_binary binary;
     void *kernel;
     require_ok(rig.driver->compile(NULL, rig.device->properties.architecture, kernel_source(body),
                                    &binary));

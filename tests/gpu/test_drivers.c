@@ -95,7 +95,7 @@ static void a_kernel_runs_without_synchronising(void) {
 }
 
 static void compile_errors_quote_the_compiler(void) {
-    el_binary binary = {0};
+    el_kernel_binary binary = {0};
     require_error(rig.driver->compile(NULL, rig.device->properties.architecture,
                                       kernel_source("out[0] = misspelt;"), &binary),
                   EINLOOM_ERROR_DEVICE, "CompileProgram", "RTC_ERROR_COMPILATION", "misspelt");
@@ -157,7 +157,7 @@ static einloom_status attempt_opening(void) {
 }
 
 static einloom_status attempt_kernel(void) {
-    el_binary binary;
+    el_kernel_binary binary;
     void *kernel;
     einloom_status status =
         rig.driver->compile(NULL, rig.device->properties.architecture, kernel_source(""), &binary);

@@ -72,7 +72,7 @@ static void compile_all(void **state) {
         size_t mark = note("key %td, %s\n", key - keys, el_kernel_name(key->family));
         char *source =
             el_kernel_source(key, is_nvidia ? EINLOOM_RUNTIME_CUDA : EINLOOM_RUNTIME_ROCM);
-        el_binary binary;
+        el_kernel_binary binary;
         require_ok((is_nvidia ? el_cuda_driver : el_hip_driver)
                        .compile(NULL, architecture, source, &binary));
         note("%s\n", binary.log);

@@ -8,7 +8,7 @@
 
 static void require_compiler(const el_driver *driver, const char *architecture,
                              const char *report) {
-    el_binary binary;
+    el_kernel_binary binary;
     require_ok(driver->compile(
         NULL, architecture,
         "extern \"C\" __global__ void probe(float *x) { x[threadIdx.x] = sqrt(x[0]) / x[1]; }",

@@ -45,7 +45,7 @@ static void add_log_to_message(const char *log) {
 }
 
 static einloom_status build(const compilation *c, const char *const *options, int option_count,
-                            el_binary *binary) {
+                            el_kernel_binary *binary) {
     int compiled = c->api.compile(c->program, option_count, options);
     einloom_status status = read_log(c, &binary->log);
     if (compiled != 0) {
@@ -62,11 +62,11 @@ static einloom_status build(const compilation *c, const char *const *options, in
 }
 
 einloom_status el_vendor_compile(const el_vendor_library *compiler, const char *source,
-                                 const char *const *options, int option_count, el_binary *binary) {
+                                 const char *const *options, int option_count, el_kernel_binary *binary) {
     compilation c = {.library = compiler};
     EL_TRY(el_vendor_bind(compiler, &c.api));
     EL_TRY(CALL(&c, create, &c.program, source, "einloom.cu", 0, NULL, NULL));
-    el_binary made = {0};
+    el_kernel_binary made = {0};
     einloom_status status = build(&c, options, option_count, &made);
     c.api.destroy(&c.program);
     if (status == EINLOOM_OK) {

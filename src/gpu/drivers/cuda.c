@@ -77,7 +77,7 @@ static einloom_status open_device(int index, void **context, el_gpu_properties *
 
 /* A real architecture gives a cubin, which drivers older than NVRTC's minor version also load. */
 static einloom_status compile(void *context, const char *architecture, const char *source,
-                              el_binary *binary) {
+                              el_kernel_binary *binary) {
     (void)context;
     char target[160];
     snprintf(target, sizeof target, "--gpu-architecture=%s", architecture);

@@ -96,7 +96,7 @@ static einloom_status open_device(int index, void **context, el_gpu_properties *
 }
 
 static einloom_status compile(void *context, const char *architecture, const char *source,
-                              el_binary *binary) {
+                              el_kernel_binary *binary) {
     (void)context;
     char target[160];
     snprintf(target, sizeof target, "--offload-arch=%s", architecture);

@@ -204,7 +204,7 @@ static einloom_status build(const opencl *self, el_cl_program program) {
     return EINLOOM_ERROR_DEVICE;
 }
 
-static einloom_status build_binary(const opencl *self, el_cl_program program, el_binary *binary) {
+static einloom_status build_binary(const opencl *self, el_cl_program program, el_kernel_binary *binary) {
     EL_TRY(build(self, program));
     EL_TRY(CALL(self, clGetProgramInfo, program, EL_CL_PROGRAM_BINARY_SIZES, sizeof binary->size,
                 &binary->size, NULL));
@@ -216,14 +216,14 @@ static einloom_status build_binary(const opencl *self, el_cl_program program, el
 }
 
 static einloom_status compile(void *context, const char *architecture, const char *source,
-                              el_binary *binary) {
+                              el_kernel_binary *binary) {
     (void)architecture;
     const opencl *self = context;
     int created;
     el_cl_program program =
         self->api.clCreateProgramWithSource(self->context, 1, &source, NULL, &created);
     EL_TRY(CHECK(clCreateProgramWithSource, created));
-    *binary = (el_binary){0};
+    *binary = (el_kernel_binary){0};
     einloom_status status = build_binary(self, program, binary);
     if (status != EINLOOM_OK)
         el_free(binary->bytes);

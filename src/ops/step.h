@@ -1,0 +1,64 @@
+/* One step of a contraction as a recorded operation. Its derivatives are such steps again. */
+#ifndef EL_OPS_STEP_H
+#define EL_OPS_STEP_H
+
+#include "expr/problem.h"
+#include "ops/scope.h"
+
+/* The options that govern a step. */
+typedef struct {
+    int algo;
+    einloom_precision precision;
+    einloom_semiring semiring;
+    double patient_seconds;
+    int64_t memory_limit;
+} el_step_options;
+
+typedef struct {
+    int rank;
+    uint8_t of[EINLOOM_MAX_RANK];
+} el_step_labels;
+
+/* By slot. No tensor repeats a label, and all that have one agree on its extent. Labels are below
+ * 2 * EINLOOM_MAX_RANK, and their order settles a semiring's ties. */
+typedef struct {
+    int input_count;
+    el_step_labels labels[3];
+    bool conjugates[3];
+    einloom_dtype dtype;
+    el_step_options options;
+} el_pair_step;
+
+static inline int el_step_find(const el_step_labels *labels, int label) {
+    for (int axis = 0; axis < labels->rank; axis++) {
+        if (labels->of[axis] == label)
+            return axis;
+    }
+    return -1;
+}
+
+/* The result is in C order. */
+einloom_tensor *el_contract(el_scope *s, const el_pair_step *step, einloom_tensor *const *inputs);
+
+/* The gradient for input `which`, of whose values a sum of products reads only the other's. Given a
+ * plain `sum`, which has the step's type or a wider one, it is added to that instead. */
+einloom_tensor *el_step_gradient(el_scope *s, const el_pair_step *step, einloom_tensor *const *inputs,
+                                 einloom_tensor *cotangent, int which, einloom_tensor *sum);
+
+/* Over the axes whose bits are set. */
+einloom_tensor *el_sum_axes(el_scope *s, einloom_tensor *x, uint64_t axes);
+
+/* In C order. */
+einloom_tensor *el_copy(el_scope *s, einloom_tensor *x);
+
+/* to = from + beta * to, on plain tensors. */
+void el_copy_into(el_scope *s, einloom_tensor *to, einloom_tensor *from, el_scalar beta);
+
+/* winners.c: the derivatives of a step in a semiring other than plus-times. */
+einloom_tensor *el_winning_tangent(el_scope *s, const el_pair_step *step,
+                                   einloom_tensor *const *inputs, einloom_tensor *const *tangents);
+einloom_tensor *el_winning_gradient(el_scope *s, const el_pair_step *step,
+                                    einloom_tensor *const *inputs, einloom_tensor *cotangent,
+                                    int which);
+
+#endif

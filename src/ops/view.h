@@ -1,0 +1,31 @@
+/* One linear operation covers every view: transposing, slicing, broadcasting and diagonals. Its
+ * transpose, embedding, puts a part back in its place. */
+#ifndef EL_OPS_VIEW_H
+#define EL_OPS_VIEW_H
+
+#include "ops/scope.h"
+
+/* The whole's index along an axis is start + step * the part's index along `follows`, or just start
+ * if that is -1. The part is broadcast along the axes that none follows. */
+typedef struct {
+    int whole_rank, part_rank;
+    double background; /* of an embedding */
+    int64_t part_shape[EINLOOM_MAX_RANK];
+    struct {
+        int64_t extent, start, step;
+        int follows;
+    } axes[EINLOOM_MAX_RANK];
+} el_view;
+
+/* Starts a view of a tensor of this shape: with no axes yet, at index 0 of each of the whole's. */
+void el_view_begin(el_view *view, int rank, const int64_t *shape);
+
+/* Appends an axis to the part, which the whole's `axis` follows unless that is -1. */
+void el_view_add_axis(el_view *view, int axis, int64_t extent);
+
+einloom_tensor *el_take_view(el_scope *s, const el_view *view, einloom_tensor *whole);
+
+/* For a view that broadcasts nothing. */
+einloom_tensor *el_embed(el_scope *s, const el_view *view, einloom_tensor *part);
+
+#endif
