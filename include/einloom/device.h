@@ -28,8 +28,8 @@ EINLOOM_API einloom_runtime *einloom_tensor_runtime(const einloom_tensor *tensor
 EINLOOM_API bool einloom_tensor_is_on(const einloom_tensor *tensor, const einloom_runtime *runtime);
 
 /* Copies between any two places. If `*result` is NULL it receives a new tensor on `runtime`, which
- * keeps the strides unless they leave large gaps. Otherwise it has the tensor's shape and type, and
- * is written where it is. The host's memory is done with when this returns. */
+ * keeps the strides unless they are negative or leave large gaps. Otherwise it has the tensor's
+ * shape and type, and is written where it is. The host's memory is done with when this returns. */
 EINLOOM_API einloom_status einloom_tensor_transfer(einloom_tensor *tensor, einloom_runtime *runtime,
                                                    einloom_tensor **result);
 
@@ -52,8 +52,8 @@ EINLOOM_API einloom_status einloom_runtime_precede(einloom_runtime *runtime, voi
  * tensors are addresses and not cl_mem objects, so their device type is kDLExtDev. */
 
 /* On success the tensor owns `managed`. A GPU's memory needs a runtime on that device, whose stream
- * the producer has been given. Unless that stream is the caller's own, the last release waits for
- * it, since the producer may then reuse the memory at once. */
+ * the producer has been given. The last release waits for that stream,
+ * since the producer may then reuse the memory at once. */
 EINLOOM_API einloom_status einloom_tensor_from_dlpack(void *managed, bool is_versioned,
                                                       einloom_runtime *runtime,
                                                       einloom_tensor **tensor);

@@ -2,6 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from . import _core
 from ._core import Runtime
 
@@ -22,6 +25,13 @@ def is_on_a_device(operand: Any) -> bool:
 def resolved(operand: Any) -> Any:
     """PyTorch conjugates and negates lazily, and DLPack has no way to say so."""
     return operand.resolve_conj().resolve_neg() if hasattr(operand, "resolve_conj") else operand
+
+
+def as_numpy(operand: Any) -> NDArray[Any]:
+    """Of what is on the host. PyTorch gives NumPy no bfloat16, but DLPack carries it."""
+    if hasattr(operand, "resolve_conj") and str(operand.dtype) == "torch.bfloat16":
+        return consume(operand, _core.runtime(), "the operand").numpy()
+    return np.asarray(resolved(operand))
 
 
 def _default_stream(runtime: Runtime) -> int:
@@ -53,6 +63,6 @@ def produce(tensor: "Tensor", stream: int | None, max_version: tuple[int, int] |
     if runtime.name == "opencl" and stream is None:
         runtime.synchronize()
     elif runtime.name != "cpu" and stream in (None, _default_stream(runtime)):
-        stream = 0
+        stream = runtime.stream if runtime.stream == _default_stream(runtime) else 0
     versioned = max_version is not None and max_version[0] >= 1
     return _core.to_capsule(tensor, versioned, None if stream == _NO_SYNCHRONISATION else stream)

@@ -41,11 +41,5 @@ def _tensordot(a: Any, b: Any, axes: int | Sequence[int | Sequence[int]]) -> Any
 
 def transpose(a: ArrayLike, axes: Sequence[int] | None = None) -> Any:
     """A view of `a` with its axes permuted, by default reversed. `permute` makes a copy."""
-    array = as_array(a)
-    if isinstance(array, np.ndarray):
-        return array.transpose(axes)
-    rank = len(array.shape)
-    order = range(rank)[::-1] if axes is None else normalize_axis_tuple(axes, rank, "axes")
-    if len(order) != rank:
-        raise ValueError(f"axes has {len(order)} entries, but the operand has {rank} axes")
-    return einsum(array, range(rank), order, runtime=array.runtime)
+    array: Any = as_array(a)
+    return array.transpose(axes)

@@ -15,7 +15,7 @@ from ._staging import Operand, Staging, as_array, as_arrays, as_out, convert, ou
 
 _TO_REAL = {"real", "imag", "abs"}
 _ORDERING = {"max", "min", "abs", "relu"}
-_KEEPING_INTEGERS = {
+KEEPING_INTEGERS = {
     *_TO_REAL,
     *_ORDERING,
     *("identity", "conjugate", "negate", "floor", "ceil", "add", "multiply"),
@@ -52,7 +52,7 @@ def permute(
 
 def reduce(
     subscripts: str,
-    a: ArrayLike,
+    a: ArrayLike | Operand,
     op: str = "sum",
     *,
     out: Operand | None = None,
@@ -107,7 +107,7 @@ def elementwise(
     names = set(map(_canonical, [*functions, *joins]))
 
     types = list(map(_value_type, arrays, functions))
-    if dtype is None and names - _KEEPING_INTEGERS and all(one.kind in "biu" for one in types):
+    if dtype is None and names - KEEPING_INTEGERS and all(one.kind in "biu" for one in types):
         dtype = np.float64
     result = result_type(types, out_type(as_out(out, runtime)), dtype, "same_kind")
     readable = [

@@ -32,7 +32,7 @@ def as_array(operand: Any, runtime: Runtime | None = None, what: str = "the oper
         return operand
     if _dlpack.is_on_a_device(operand):
         return _dlpack.consume(operand, runtime or current_runtime(), what)
-    return np.asarray(_dlpack.resolved(operand))
+    return _dlpack.as_numpy(operand)
 
 
 def as_arrays(operands: Sequence[object], runtime: Runtime | None) -> list[Operand]:
@@ -47,7 +47,7 @@ def as_out(out: Any, runtime: Runtime | None) -> Operand | None:
             raise ValueError("out is read-only")
         return out
     if not _dlpack.is_on_a_device(out):
-        raise TypeError(f"out must be a NumPy array or a Tensor, not {type(out).__name__}")
+        raise TypeError(f"out must be a NumPy array or an einloom.Tensor, not {type(out)}")
     if _dlpack.resolved(out) is not out:
         raise ValueError("out is lazily conjugated or negated, so it can't be written in place")
     return as_array(out, runtime, "out")

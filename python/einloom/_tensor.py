@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core, _dlpack
-from ._core import Runtime, TensorBase, current_runtime, is_readable
+from ._core import Runtime, current_runtime, is_readable
 from ._dtypes import check_supported, native, work_type
+from ._operators import Operators
 from ._staging import Array, Operand, convert
 
 
-class Tensor(TensorBase):
+class Tensor(Operators):
     """Made by asarray() or from_dlpack(), and by any operation that has a Tensor as an operand."""
 
     __slots__ = ()
@@ -36,9 +37,23 @@ class Tensor(TensorBase):
         return self.numpy().item()
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        if self.mode != "plain":
+            raise TypeError(
+                "a tracked Tensor would lose its derivative as a NumPy array or a number; use "
+                "einloom's operations on it, or take its value with .numpy() or .item()"
+            )
         if copy is False and self.runtime.name != "cpu":
             raise ValueError(f"a Tensor on {self.runtime.name} reaches NumPy only as a copy")
         return np.array(self.numpy(), dtype, copy=copy)
+
+    def __copy__(self) -> "Tensor":
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> "Tensor":
+        return self.copy()
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else repr(self)
 
     def __bool__(self) -> bool:
         return bool(self.numpy())
@@ -74,15 +89,8 @@ class Tensor(TensorBase):
                 raise BufferError(f"a Tensor on {self.runtime.name} can't be on {dl_device}")
             tensor, stream = asarray(self, runtime=host), None
         elif copy:
-            tensor = _copied(self, self.dtype)
+            tensor = self.copy()
         return _dlpack.produce(tensor, stream, max_version)
-
-
-def _copied(tensor: Tensor, dtype: DTypeLike) -> Tensor:
-    copy: Tensor = _core.einsum(
-        "...", tensor, dtype=dtype, casting="same_kind", order="C", runtime=tensor.runtime
-    )
-    return copy
 
 
 def _readable(array: Array, dtype: DTypeLike | None) -> Operand:
@@ -102,12 +110,14 @@ def _readable(array: Array, dtype: DTypeLike | None) -> Operand:
 def asarray(a: Any, dtype: DTypeLike | None = None, *, runtime: Runtime | None = None) -> Tensor:
     """`a` as a Tensor on the runtime, by default the current one. What is there isn't copied."""
     runtime = current_runtime() if runtime is None else runtime
+    if type(a) is np.ndarray and dtype is None and is_readable(a):
+        return _core.tensor_on(a, runtime)
     if not isinstance(a, Tensor) and _dlpack.is_on_a_device(a):
         a = _dlpack.consume(a, runtime, "the array")
     if not isinstance(a, Tensor):
-        return _core.tensor_on(_readable(np.asarray(_dlpack.resolved(a)), dtype), runtime)
+        return _core.tensor_on(_readable(_dlpack.as_numpy(a), dtype), runtime)
     tensor = a if a.runtime is runtime else _core.tensor_on(a, runtime)
-    return tensor if dtype is None or np.dtype(dtype) == a.dtype else _copied(tensor, dtype)
+    return tensor if dtype is None or np.dtype(dtype) == a.dtype else tensor.astype(dtype)
 
 
 def from_dlpack(array: Any, *, runtime: Runtime | None = None) -> Tensor:

@@ -78,6 +78,8 @@ static bool use_device_scalar(el_py_call *call, const char *name, einloom_tensor
         einloom_tensor_dtype(given) != el_py_element_type(call->descr))
         return el_py_fail(PyExc_TypeError, "%s as a Tensor must have no axes and the type %S", name,
                           call->descr);
+    if (einloom_tensor_mode(given) != EINLOOM_MODE_PLAIN)
+        return el_py_fail(PyExc_TypeError, "%s is tracked; multiply by it instead", name);
     if (einloom_tensor_runtime(given) == runtime)
         *held = einloom_tensor_retain(given);
     return *held || el_py_transfer(given, runtime, held);

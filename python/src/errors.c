@@ -47,6 +47,9 @@ static PyObject *exception_class(einloom_status status) {
 }
 
 bool el_py_raise(einloom_status status, const char *message) {
+    /* A rule written in Python has failed, and its own exception says more. */
+    if (status == EINLOOM_ERROR_CANCELLED && PyErr_Occurred())
+        return false;
     /* A message may quote a file name that isn't UTF-8. */
     PyObject *text = PyUnicode_DecodeUTF8(message, (Py_ssize_t)strlen(message), "replace");
     PyObject *arguments = status == EINLOOM_ERROR_OUT_OF_MEMORY

@@ -3,15 +3,11 @@
 #include "arrays.h"
 #include "call.h"
 #include "errors.h"
+#include "operation_names.h"
 #include "runtime.h"
 
 enum {
     MAX_TERMS = 3
-};
-
-static const el_py_choice binary_ops[] = {
-    {"add", EINLOOM_OP_ADD}, {"multiply", EINLOOM_OP_MULTIPLY}, {"divide", EINLOOM_OP_DIVIDE},
-    {"max", EINLOOM_OP_MAX}, {"min", EINLOOM_OP_MIN},           {0},
 };
 
 static const el_py_choice reductions[] = {
@@ -21,40 +17,6 @@ static const el_py_choice reductions[] = {
     {"multiply", EINLOOM_OP_MULTIPLY},
     {"max", EINLOOM_OP_MAX},
     {"min", EINLOOM_OP_MIN},
-    {0},
-};
-
-static const el_py_choice unary_ops[] = {
-    {"identity", EINLOOM_OP_IDENTITY},
-    {"conjugate", EINLOOM_OP_CONJUGATE},
-    {"real", EINLOOM_OP_REAL},
-    {"imag", EINLOOM_OP_IMAG},
-    {"negate", EINLOOM_OP_NEGATE},
-    {"abs", EINLOOM_OP_ABS},
-    {"relu", EINLOOM_OP_RELU},
-    {"floor", EINLOOM_OP_FLOOR},
-    {"ceil", EINLOOM_OP_CEIL},
-    {"sqrt", EINLOOM_OP_SQRT},
-    {"reciprocal", EINLOOM_OP_RECIPROCAL},
-    {"exp", EINLOOM_OP_EXP},
-    {"log", EINLOOM_OP_LOG},
-    {"sin", EINLOOM_OP_SIN},
-    {"cos", EINLOOM_OP_COS},
-    {"tan", EINLOOM_OP_TAN},
-    {"asin", EINLOOM_OP_ASIN},
-    {"acos", EINLOOM_OP_ACOS},
-    {"atan", EINLOOM_OP_ATAN},
-    {"sinh", EINLOOM_OP_SINH},
-    {"cosh", EINLOOM_OP_COSH},
-    {"tanh", EINLOOM_OP_TANH},
-    {"asinh", EINLOOM_OP_ASINH},
-    {"acosh", EINLOOM_OP_ACOSH},
-    {"atanh", EINLOOM_OP_ATANH},
-    {"sigmoid", EINLOOM_OP_SIGMOID},
-    {"softplus", EINLOOM_OP_SOFTPLUS},
-    {"softsign", EINLOOM_OP_SOFTSIGN},
-    {"swish", EINLOOM_OP_SWISH},
-    {"mish", EINLOOM_OP_MISH},
     {0},
 };
 
@@ -146,8 +108,8 @@ static bool read_term(PyObject *description, PyArray_Descr *descr, el_py_scalar 
     int combine, function;
     if (!description ||
         !PyArg_ParseTuple(description, "OOO", &combine_name, &function_name, &number) ||
-        !el_py_read_choice(combine_name, "combine", binary_ops, &combine) ||
-        !el_py_read_choice(function_name, "a function", unary_ops, &function) ||
+        !el_py_read_choice(combine_name, "combine", el_py_binary_ops, &combine) ||
+        !el_py_read_choice(function_name, "a function", el_py_unary_ops, &function) ||
         !el_py_read_scalar(number, (el_py_factor){"a scale", 1}, descr, scale))
         return false;
     *term = (einloom_term){.combine = combine, .function = function, .scale = scale->pointer};

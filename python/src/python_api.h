@@ -23,6 +23,7 @@ _Static_assert(sizeof(npy_intp) == sizeof(int64_t), "NumPy's shapes are passed o
 
 /* Each adds one file's functions and types to the module. */
 bool el_py_init_arguments(PyObject *module);
+bool el_py_init_array_ops(PyObject *module);
 bool el_py_init_arrays(PyObject *module);
 bool el_py_init_blas(PyObject *module);
 bool el_py_init_cache(PyObject *module);
@@ -31,7 +32,9 @@ bool el_py_init_einsum(PyObject *module);
 bool el_py_init_layouts(PyObject *module);
 bool el_py_init_plan(PyObject *module);
 bool el_py_init_primitives(PyObject *module);
+bool el_py_init_rule(PyObject *module);
 bool el_py_init_runtime(PyObject *module);
+bool el_py_init_tape(PyObject *module);
 bool el_py_init_tensor(PyObject *module);
 bool el_py_init_tree(PyObject *module);
 

@@ -3,6 +3,7 @@
 
 #include "arrays.h"
 #include "errors.h"
+#include "tensor.h"
 
 /* Wraps, as integer arithmetic does. */
 static bool store_integer(PyObject *number, double real, PyArray_Descr *descr,
@@ -43,7 +44,7 @@ bool el_py_read_scalar(PyObject *number, el_py_factor factor, PyArray_Descr *des
         return true;
     Py_complex z = PyComplex_AsCComplex(number);
     if (z.real == -1 && PyErr_Occurred())
-        return PyErr_ExceptionMatches(PyExc_TypeError) &&
+        return PyErr_ExceptionMatches(PyExc_TypeError) && !el_py_is_tensor(number) &&
                el_py_fail(PyExc_TypeError, "%s must be a number, not %s", factor.name,
                           Py_TYPE(number)->tp_name);
     if (z.real == factor.neutral && z.imag == 0)

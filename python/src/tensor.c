@@ -26,6 +26,39 @@ PyObject *el_py_wrap_tensor(einloom_tensor *handle, PyObject *runtime) {
     return made;
 }
 
+PyObject *el_py_wrap_tensors(int count, einloom_tensor *const *handles, PyObject *runtime) {
+    PyObject *tuple = PyTuple_New(count);
+    for (int i = 0; tuple && i < count; i++) {
+        PyObject *item = handles[i] ? el_py_wrap_tensor(handles[i], runtime) : Py_NewRef(Py_None);
+        if (item)
+            PyTuple_SET_ITEM(tuple, i, item);
+        else
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+bool el_py_read_tensors(PyObject *tuple, int count, einloom_tensor **handles) {
+    bool ok = PyTuple_Check(tuple) && PyTuple_GET_SIZE(tuple) == count;
+    for (int i = 0; ok && i < count; i++) {
+        PyObject *item = PyTuple_GET_ITEM(tuple, i);
+        handles[i] = el_py_is_tensor(item) ? as_tensor(item)->handle : NULL;
+        ok = handles[i] || item == Py_None;
+    }
+    if (!ok)
+        PyErr_Format(PyExc_TypeError, "expected a tuple of %d Tensors", count);
+    return ok;
+}
+
+PyObject *el_py_runtime_for(const el_py_tensor *tensor) {
+    PyObject *current;
+    einloom_runtime *handle;
+    if (el_py_select_runtime(NULL, &current, &handle) &&
+        !einloom_tensor_is_on(tensor->handle, handle))
+        Py_SETREF(current, Py_NewRef(tensor->runtime));
+    return current;
+}
+
 bool el_py_transfer(einloom_tensor *tensor, einloom_runtime *runtime, einloom_tensor **result) {
     PyThreadState *thread = PyEval_SaveThread();
     einloom_status status = einloom_tensor_transfer(tensor, runtime, result);
@@ -33,9 +66,9 @@ bool el_py_transfer(einloom_tensor *tensor, einloom_runtime *runtime, einloom_te
     return el_py_check(status);
 }
 
-static void release_array(void *array) {
+void el_py_release_object(void *object) {
     PyGILState_STATE state = PyGILState_Ensure();
-    Py_DECREF((PyObject *)array);
+    Py_DECREF((PyObject *)object);
     PyGILState_Release(state);
 }
 
@@ -48,7 +81,7 @@ bool el_py_tensor_on(PyObject *operand, einloom_runtime *runtime, einloom_tensor
     if (!el_py_view_array(operand, &view))
         return false;
     if (einloom_tensor_is_on(view, runtime)) {
-        einloom_tensor_adopt(view, release_array, Py_NewRef(operand),
+        einloom_tensor_adopt(view, el_py_release_object, Py_NewRef(operand),
                              !PyArray_ISWRITEABLE((PyArrayObject *)operand));
         *tensor = view;
         return true;
@@ -76,11 +109,13 @@ static PyObject *tensor_on(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 static PyObject *tensor_numpy(PyObject *self, PyObject *Py_UNUSED(nothing)) {
-    einloom_tensor *handle = as_tensor(self)->handle, *fetched = NULL;
-    if (einloom_tensor_runtime(handle) && !el_py_transfer(handle, NULL, &fetched))
-        return NULL;
-    PyObject *array = el_py_wrap_storage(fetched ? fetched : handle, as_tensor(self)->descr);
+    einloom_tensor *plain, *fetched = NULL;
+    PyObject *array = NULL;
+    einloom_stop_gradient(as_tensor(self)->handle, &plain);
+    if (!einloom_tensor_runtime(plain) || el_py_transfer(plain, NULL, &fetched))
+        array = el_py_wrap_storage(fetched ? fetched : plain, as_tensor(self)->descr);
     einloom_tensor_release(fetched);
+    einloom_tensor_release(plain);
     return array;
 }
 
@@ -101,6 +136,11 @@ static PyObject *tensor_address(PyObject *self, void *Py_UNUSED(closure)) {
     return PyLong_FromVoidPtr(einloom_tensor_data(as_tensor(self)->handle));
 }
 
+static PyObject *tensor_mode(PyObject *self, void *Py_UNUSED(closure)) {
+    static const char *const names[] = {"plain", "forward", "reverse"};
+    return PyUnicode_FromString(names[einloom_tensor_mode(as_tensor(self)->handle)]);
+}
+
 static void tensor_dealloc(PyObject *self) {
     einloom_tensor_release(as_tensor(self)->handle);
     Py_DECREF(as_tensor(self)->runtime);
@@ -118,6 +158,8 @@ static PyGetSetDef properties[] = {
     {"shape", tensor_shape, NULL, "The extents.", NULL},
     {"dtype", tensor_dtype, NULL, "The element type, as NumPy's.", NULL},
     {"runtime", tensor_runtime, NULL, "The runtime on whose device it is.", NULL},
+    {"mode", tensor_mode, NULL,
+     "'plain', or how it is being differentiated: 'forward' or 'reverse'.", NULL},
     {"address", tensor_address, NULL, "Of the element whose indices are all 0.", NULL},
     {0},
 };

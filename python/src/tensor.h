@@ -20,6 +20,16 @@ static inline bool el_py_is_tensor(PyObject *object) {
 /* A Tensor with references of its own to both. */
 PyObject *el_py_wrap_tensor(einloom_tensor *handle, PyObject *runtime);
 
+/* A tuple of Tensors, with None for NULL; and the reverse, which borrows the handles. */
+PyObject *el_py_wrap_tensors(int count, einloom_tensor *const *handles, PyObject *runtime);
+bool el_py_read_tensors(PyObject *tuple, int count, einloom_tensor **handles);
+
+/* A new reference to the current runtime if the Tensor is on its device, and else to its own. */
+PyObject *el_py_runtime_for(const el_py_tensor *tensor);
+
+/* For the library to call on any thread, with or without the GIL. */
+void el_py_release_object(void *object);
+
 /* A new reference to a Tensor's handle, or to a readable array's values on the runtime. On the host
  * that is a view, which keeps the array alive. */
 bool el_py_tensor_on(PyObject *operand, einloom_runtime *runtime, einloom_tensor **tensor);

@@ -67,7 +67,8 @@ static einloom_status visit(sweeper *self, el_record *record, el_arena *arena) {
         wanted[i] = record->sources[i].record != NULL;
         gradients[i] = NULL;
     }
-    einloom_rule_call call = {use->context, use->runtime, count, record->saved, record->saved + count};
+    einloom_rule_call call = {use->context, use->runtime, count, record->saved,
+                              record->saved + count};
     el_scope s = {use->runtime, use->rule.backward(&call, record->cotangents, wanted, gradients)};
     for (int i = 0; i < count; i++) {
         einloom_tensor *gradient = el_hold(&s, gradients[i]);
@@ -103,7 +104,8 @@ static einloom_status check_loss(const einloom_backward *asked) {
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "a gradient needs one output, not %d",
                        asked->output_count);
     if (layout->elements != 1)
-        return EL_FAIL(EINLOOM_ERROR_SHAPE, "a gradient needs a scalar, but the output has shape %s",
+        return EL_FAIL(EINLOOM_ERROR_SHAPE,
+                       "a gradient needs a scalar, but the output has shape %s",
                        el_tuple_format(layout->rank, layout->shape).text);
     if (el_dtype_is_complex(layout->dtype))
         return EL_FAIL(EINLOOM_ERROR_TYPE,
@@ -117,12 +119,14 @@ static einloom_status seed(sweeper *self) {
     el_scope s = {self->tape->runtime};
     for (int i = 0; i < asked->output_count && s.status == EINLOOM_OK; i++) {
         einloom_tensor *output = asked->outputs[i];
-        einloom_tensor *given = asked->cotangents ? asked->cotangents[i] : el_constant_like(&s, output, 1);
+        einloom_tensor *given =
+            asked->cotangents ? asked->cotangents[i] : el_constant_like(&s, output, 1);
         const el_tracking *tracking = NULL, *own = NULL;
         if (!given || !el_check(&s, el_tracking_on(self->tape, output, &tracking)))
             continue;
         /* A cotangent that was made from the outputs counts as its value. */
-        for (own = el_tracking_of(given); own && own->tape == self->tape; own = el_tracking_of(given))
+        for (own = el_tracking_of(given); own && own->tape == self->tape;
+             own = el_tracking_of(given))
             given = own->value;
         if (!el_dtype_is_integer(output->layout.dtype))
             given = el_conform(&s, given, output, "cotangent", i);
@@ -183,14 +187,14 @@ static bool is_list(int count, einloom_tensor *const *tensors) {
 }
 
 einloom_status einloom_tape_backward_sized(einloom_tape *tape, const einloom_backward *pass,
- size_t pass_size, einloom_tensor **gradients) {
+                                           size_t pass_size, einloom_tensor **gradients) {
     sweeper self = {tape};
     const einloom_backward *asked = &self.asked;
     EL_TRY(el_options_read(&self.asked, sizeof self.asked, pass, pass_size));
     if (!tape || tape->mode != EINLOOM_MODE_REVERSE)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "a backward pass needs a reverse tape");
-    if (!is_list(asked->output_count, asked->outputs) || !is_list(asked->input_count, asked->inputs) ||
-        (asked->input_count > 0 && !gradients))
+    if (!is_list(asked->output_count, asked->outputs) ||
+        !is_list(asked->input_count, asked->inputs) || (asked->input_count > 0 && !gradients))
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "an output, an input or the gradients are NULL");
     if (!asked->cotangents)
         EL_TRY(check_loss(asked));

@@ -25,7 +25,8 @@ static einloom_status call_function(traced *self) {
         if (!self->outputs[i])
             return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the function gave no output %d", i);
         EL_TRY(einloom_tape_unwrap(self->tape, self->outputs[i], &self->values[i],
-                                   self->tape->mode == EINLOOM_MODE_FORWARD ? &self->tangents[i] : NULL));
+                                   self->tape->mode == EINLOOM_MODE_FORWARD ? &self->tangents[i]
+                                                                            : NULL));
     }
     return EINLOOM_OK;
 }
@@ -34,8 +35,10 @@ static einloom_status call_function(traced *self) {
 static einloom_status trace(traced *self, const einloom_function *function,
                             einloom_tensor *const *primals, einloom_tensor *const *tangents) {
     *self = (traced){function};
-    if (!function || !function->call || function->input_count < 1 || function->output_count < 1 || !primals)
-        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "a function with inputs and outputs, and primals, are needed");
+    if (!function || !function->call || function->input_count < 1 || function->output_count < 1 ||
+        !primals)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                       "a function with inputs and outputs, and primals, are needed");
     int64_t inputs = function->input_count, outputs = function->output_count;
     self->inputs = el_alloc_zeroed(inputs + 3 * outputs, sizeof *self->inputs);
     if (!self->inputs)
@@ -43,11 +46,11 @@ static einloom_status trace(traced *self, const einloom_function *function,
     self->outputs = self->inputs + inputs;
     self->values = self->outputs + outputs;
     self->tangents = self->values + outputs;
-    EL_TRY(einloom_tape_create(tangents ? EINLOOM_MODE_FORWARD : EINLOOM_MODE_REVERSE, innermost, NULL,
-                               &self->tape));
+    EL_TRY(einloom_tape_create(tangents ? EINLOOM_MODE_FORWARD : EINLOOM_MODE_REVERSE, innermost,
+                               NULL, &self->tape));
     for (int i = 0; i < inputs; i++) {
-        einloom_status status =
-            einloom_tape_watch(self->tape, primals[i], tangents ? tangents[i] : NULL, &self->inputs[i]);
+        einloom_status status = einloom_tape_watch(self->tape, primals[i],
+                                                   tangents ? tangents[i] : NULL, &self->inputs[i]);
         if (status != EINLOOM_OK) {
             el_prefix_message("primal %d", i);
             return status;
@@ -63,7 +66,8 @@ static void hand_over(int count, einloom_tensor *const *from, einloom_tensor **t
 
 static einloom_status end(traced *self, einloom_status status) {
     if (self->inputs)
-        el_release_all(self->function->input_count + 3 * self->function->output_count, self->inputs);
+        el_release_all(self->function->input_count + 3 * self->function->output_count,
+                       self->inputs);
     el_free(self->inputs);
     einloom_tape_release(self->tape);
     return status;
@@ -73,7 +77,8 @@ einloom_status einloom_jvp(const einloom_function *function, einloom_tensor *con
                            einloom_tensor *const *tangents, einloom_tensor **values,
                            einloom_tensor **output_tangents) {
     if (!tangents || !output_tangents)
-        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the tangents, or the array to receive them, are NULL");
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                       "the tangents, or the array to receive them, are NULL");
     traced self;
     einloom_status status = trace(&self, function, primals, tangents);
     if (status == EINLOOM_OK) {
@@ -90,8 +95,9 @@ einloom_status einloom_vjp(const einloom_function *function, einloom_tensor *con
     einloom_status status = trace(&self, function, primals, NULL);
     if (status == EINLOOM_OK)
         status = einloom_tape_backward(self.tape,
-                                       &(einloom_backward){function->output_count, self.outputs, cotangents,
-                                                           function->input_count, self.inputs},
+                                       &(einloom_backward){function->output_count, self.outputs,
+                                                           cotangents, function->input_count,
+                                                           self.inputs},
                                        gradients);
     if (status == EINLOOM_OK)
         hand_over(function->output_count, self.values, values);
@@ -103,7 +109,8 @@ einloom_status einloom_grad(const einloom_function *function, einloom_tensor *co
     return einloom_vjp(function, primals, NULL, value, gradients);
 }
 
-static einloom_status gradient_of(void *function, einloom_tensor *const *inputs, einloom_tensor **outputs) {
+static einloom_status gradient_of(void *function, einloom_tensor *const *inputs,
+                                  einloom_tensor **outputs) {
     return einloom_grad(function, inputs, NULL, outputs);
 }
 
@@ -111,6 +118,6 @@ einloom_status einloom_hvp(const einloom_function *function, einloom_tensor *con
                            einloom_tensor *const *tangents, einloom_tensor **gradients,
                            einloom_tensor **products) {
     int count = function ? function->input_count : 0;
-    return einloom_jvp(&(einloom_function){gradient_of, (void *)function, count, count}, primals, tangents,
-                       gradients, products);
+    return einloom_jvp(&(einloom_function){gradient_of, (void *)function, count, count}, primals,
+                       tangents, gradients, products);
 }

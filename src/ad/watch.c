@@ -11,15 +11,16 @@ static einloom_status check_watched(const einloom_tape *tape, const einloom_tens
         return EL_FAIL(EINLOOM_ERROR_STATE,
                        "the %s is already on this tape, or on one that this isn't within", what);
     if (!einloom_tensor_is_on(tensor, tape->runtime))
-        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the %s is on %s, but the tape's runtime is not", what,
-                       el_device_format(el_device_of(tensor->queue)).text);
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the %s is on %s, but the tape's runtime is not",
+                       what, el_device_format(el_device_of(tensor->queue)).text);
     return EINLOOM_OK;
 }
 
-einloom_status einloom_tape_watch(einloom_tape *tape, einloom_tensor *tensor, einloom_tensor *tangent,
-                                  einloom_tensor **tracked) {
+einloom_status einloom_tape_watch(einloom_tape *tape, einloom_tensor *tensor,
+                                  einloom_tensor *tangent, einloom_tensor **tracked) {
     if (!tape || !tensor || !tracked)
-        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the tape, the tensor or the result's pointer is NULL");
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                       "the tape, the tensor or the result's pointer is NULL");
     if (!tape->is_recording)
         return EL_FAIL(EINLOOM_ERROR_STATE, "the tape has been stopped");
     einloom_dtype dtype = tensor->layout.dtype;
@@ -47,8 +48,8 @@ einloom_status einloom_tape_watch(einloom_tape *tape, einloom_tensor *tensor, ei
     return el_scope_end(&s);
 }
 
-einloom_status einloom_tape_unwrap(einloom_tape *tape, einloom_tensor *tensor, einloom_tensor **value,
-                                   einloom_tensor **tangent) {
+einloom_status einloom_tape_unwrap(einloom_tape *tape, einloom_tensor *tensor,
+                                   einloom_tensor **value, einloom_tensor **tangent) {
     if (!tape || !tensor)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the tape or the tensor is NULL");
     if (tangent && tape->mode != EINLOOM_MODE_FORWARD)
@@ -60,7 +61,8 @@ einloom_status einloom_tape_unwrap(einloom_tape *tape, einloom_tensor *tensor, e
     if (tangent && tracking && tracking->tangent)
         EL_TRY(el_scope_give(&s, el_copy(&s, tracking->tangent), tangent));
     else if (tangent)
-        EL_TRY(el_scope_give(&s, el_full(&s, layout->dtype, layout->rank, layout->shape, EL_ZERO), tangent));
+        EL_TRY(el_scope_give(&s, el_full(&s, layout->dtype, layout->rank, layout->shape, EL_ZERO),
+                             tangent));
     if (value)
         *value = einloom_tensor_retain(tracking ? tracking->value : el_current(tensor));
     return EINLOOM_OK;

@@ -38,15 +38,17 @@ static void free_on_host(el_pool *pool, void *data) {
 }
 
 /* Also the head of the list of all pools. */
-static el_pool host = {allocate_on_host, free_on_host, 
-                       .limit = LIMIT_UNSET};
+static el_pool host = {allocate_on_host, free_on_host, .limit = LIMIT_UNSET};
+
+/* Once set, it also caps each device's pool. */
+static int64_t given_limit = INT64_MAX;
 
 static int64_t current_limit(el_pool *pool) {
     if (pool->limit == LIMIT_UNSET) {
         int64_t memory = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
         pool->limit = memory > 0 ? el_min(DEFAULT_LIMIT, memory / 16) : DEFAULT_LIMIT;
     }
-    return pool->limit;
+    return el_min(pool->limit, given_limit);
 }
 
 static el_block remove_idle(el_pool *pool, int index) {
@@ -144,9 +146,9 @@ void el_pool_give(el_block block) {
     el_pool *pool = block.pool;
     el_lock(EL_LOCK_POOL);
     if (block.bytes <= current_limit(pool))
-        shrink_to(pool, EL_POOL_BLOCKS - 1, pool->limit - block.bytes);
+        shrink_to(pool, EL_POOL_BLOCKS - 1, current_limit(pool) - block.bytes);
     /* The limit may have fallen while the lock was let go. */
-    bool kept = pool->bytes + block.bytes <= pool->limit;
+    bool kept = pool->bytes + block.bytes <= current_limit(pool);
     if (kept) {
         pool->idle[pool->count++] = block;
         pool->bytes += block.bytes;
@@ -164,8 +166,11 @@ void el_pool_info(int64_t *idle_bytes, int64_t *limit) {
 }
 
 void el_pool_set_limit(int64_t bytes) {
+    el_lock(EL_LOCK_POOL_LIST);
     el_lock(EL_LOCK_POOL);
-    host.limit = bytes;
-    shrink_to(&host, EL_POOL_BLOCKS, bytes);
+    host.limit = given_limit = bytes;
+    for (el_pool *pool = &host; pool; pool = pool->next)
+        shrink_to(pool, EL_POOL_BLOCKS, bytes);
     el_unlock(EL_LOCK_POOL);
+    el_unlock(EL_LOCK_POOL_LIST);
 }

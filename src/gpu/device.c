@@ -14,11 +14,28 @@ static const el_driver *const drivers[] = {[EINLOOM_RUNTIME_CUDA] = &el_cuda_dri
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static el_gpu_device *open_devices;
 
+static void mark_inherited(void) {
+    for (el_gpu_device *device = open_devices; device; device = device->next)
+        device->is_inherited = true;
+}
+
+__attribute__((constructor)) static void watch_for_fork(void) {
+    pthread_atfork(NULL, NULL, mark_inherited);
+}
+
+einloom_status el_gpu_device_check(const el_gpu_device *device) {
+    if (!device->is_inherited)
+        return EINLOOM_OK;
+    return EL_FAIL(EINLOOM_ERROR_UNAVAILABLE,
+                   "the device was opened before a fork, and can't be used "
+                   "in the child; spawn the process instead");
+}
+
 static einloom_status find_or_open(einloom_runtime_kind kind, int index,
                                    const el_gpu_device **device) {
     for (*device = open_devices; *device; *device = (*device)->next) {
-        if ((*device)->kind == kind && (*device)->index == index)
-            return EINLOOM_OK;
+        if ((*device)->kind == kind && ((*device)->index == index || (*device)->is_inherited))
+            return el_gpu_device_check(*device);
     }
     el_gpu_device *made = el_alloc(1, sizeof *made);
     if (!made)

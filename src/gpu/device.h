@@ -11,10 +11,14 @@ typedef struct el_gpu_device {
     const el_driver *driver;
     void *context;
     el_gpu_properties properties;
+    bool is_inherited; /* this is the child of a fork, where no vendor's library works */
     struct el_gpu_device *next;
 } el_gpu_device;
 
 einloom_status el_gpu_device_open(einloom_runtime_kind kind, int index,
                                   const el_gpu_device **device);
+
+/* Fails for an inherited device, on which a call would hang. */
+einloom_status el_gpu_device_check(const el_gpu_device *device);
 
 #endif

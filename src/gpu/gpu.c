@@ -58,7 +58,7 @@ static einloom_status choose_stream(el_gpu *gpu, const einloom_runtime_options *
     gpu->queue.stream = options->stream;
     if (!options->stream && !options->default_stream) {
         EL_TRY(device->driver->create_stream(device->context, &gpu->queue.stream));
-        gpu->queue.owns_stream = true;
+        gpu->owns_stream = true;
     } else if (device->kind == EINLOOM_RUNTIME_OPENCL) {
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
                        "the opencl runtime has a context of its own, so it takes no stream");
@@ -119,8 +119,9 @@ void el_gpu_destroy(el_gpu *gpu) {
     el_pool_close(&gpu->queue.pool);
     if (gpu->constants)
         gpu->queue.pool.free(&gpu->queue.pool, (void *)gpu->constants);
-    einloom_blas_release(gpu->blas);
-    if (gpu->queue.owns_stream)
+    if (!gpu->device->is_inherited)
+        einloom_blas_release(gpu->blas);
+    if (gpu->owns_stream && !gpu->device->is_inherited)
         gpu->device->driver->destroy_stream(gpu->device->context, gpu->queue.stream);
     el_free(gpu);
 }

@@ -30,6 +30,7 @@ typedef struct {
     el_queue queue;
     const el_gpu_device *device;
     einloom_blas *blas; /* NULL: there is no vendor BLAS */
+    bool owns_stream;
     el_gpu_habit habit;
     const el_gpu_constants *constants;
 } el_gpu;

@@ -55,6 +55,7 @@ static einloom_status run_pass(const el_job *job, const el_pass *pass, const el_
 
 einloom_status el_job_run(const void *state, const el_run *run) {
     const el_job *job = state;
+    EL_TRY(el_gpu_device_check(job->device));
     el_run first = *run, second = *run;
     if (job->pass_count == 2) {
         first = (el_run){{run->workspace}, EL_ONE, .queue = run->queue};

@@ -128,6 +128,7 @@ static einloom_status add(const el_gpu_device *device, const el_kernel_key *key,
 }
 
 einloom_status el_kernel_get(const el_gpu_device *device, const el_kernel_key *key, void **kernel) {
+    EL_TRY(el_gpu_device_check(device));
     if (find(device, key, kernel))
         return EINLOOM_OK;
     pthread_mutex_lock(&adding);

@@ -10,6 +10,7 @@ static const el_gpu_device *device_of(el_queue *queue) {
 
 static einloom_status finish(el_queue *queue, bool whole_device) {
     const el_gpu_device *device = device_of(queue);
+    EL_TRY(el_gpu_device_check(device));
     if (whole_device && device->driver->finish_device)
         return device->driver->finish_device(device->context);
     return device->driver->finish_stream(device->context, queue->stream);
@@ -20,6 +21,7 @@ static einloom_status copy(el_queue *queue, void *to, const void *from, int64_t 
     const el_gpu_device *device = device_of(queue);
     if (bytes == 0)
         return EINLOOM_OK;
+    EL_TRY(el_gpu_device_check(device));
     EL_TRY(device->driver->copy(device->context, queue->stream, to, from, bytes, direction));
     return finish(queue, false);
 }
@@ -36,8 +38,11 @@ static einloom_status order(el_queue *queue, void *earlier, void *later) {
     const el_gpu_device *device = device_of(queue);
     if (earlier == later)
         return EINLOOM_OK;
-    if (device->kind == EINLOOM_RUNTIME_OPENCL && !(earlier && later))
+    /* CUDA's default streams are 0, 1 and 2. */
+    if (device->kind == EINLOOM_RUNTIME_OPENCL &&
+        ((uintptr_t)earlier <= 2 || (uintptr_t)later <= 2))
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "OpenCL has no default stream");
+    EL_TRY(el_gpu_device_check(device));
     void *event;
     EL_TRY(device->driver->record_event(device->context, earlier, false, &event));
     einloom_status status = device->driver->wait_for_event(device->context, later, event);
@@ -49,6 +54,7 @@ static einloom_status time_work(el_queue *queue, einloom_status (*enqueue)(void 
                                 void *context, double *seconds) {
     const el_gpu_device *device = device_of(queue);
     const el_driver *driver = device->driver;
+    EL_TRY(el_gpu_device_check(device));
     void *start, *end;
     EL_TRY(driver->record_event(device->context, queue->stream, true, &start));
     einloom_status status = enqueue(context);
@@ -68,6 +74,7 @@ static el_queue *queue_of(el_pool *pool) {
 
 static einloom_status allocate(el_pool *pool, int64_t bytes, void **data) {
     const el_gpu_device *device = device_of(queue_of(pool));
+    EL_TRY(el_gpu_device_check(device));
     einloom_status status = device->driver->allocate(device->context, bytes, data);
     if (status != EINLOOM_ERROR_OUT_OF_MEMORY)
         return status;
@@ -77,6 +84,8 @@ static einloom_status allocate(el_pool *pool, int64_t bytes, void **data) {
 
 static void free_when_unused(el_pool *pool, void *data) {
     const el_gpu_device *device = device_of(queue_of(pool));
+    if (device->is_inherited)
+        return;
     finish(queue_of(pool), false);
     device->driver->free(device->context, data);
 }
@@ -86,7 +95,7 @@ void el_gpu_open_queue(el_gpu *gpu) {
     gpu->queue.operations = &operations;
     gpu->queue.device = (el_device){gpu->device->kind, gpu->device->index};
     /* Other libraries share the device, so most of its memory is left to them. */
-    gpu->queue.pool = (el_pool){allocate, free_when_unused, 
-                                .limit = gpu->device->properties.memory_bytes / 8};
+    gpu->queue.pool =
+        (el_pool){allocate, free_when_unused, .limit = gpu->device->properties.memory_bytes / 8};
     el_pool_open(&gpu->queue.pool);
 }

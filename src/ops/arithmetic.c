@@ -11,9 +11,13 @@
 einloom_status el_run_terms(einloom_runtime *runtime, int count, const einloom_term *terms,
                             einloom_dtype dtype, const el_scalar *alpha, einloom_tensor **result) {
     einloom_tensor *operands[] = {terms[0].tensor, terms[count - 1].tensor};
-    el_call call = {count == 1 ? "..." : "...,...", count, operands,
+    el_call call = {count == 1 ? "..." : "...,...",
+                    count,
+                    operands,
                     .options = &(einloom_options){runtime, .dtype = dtype},
-                    .run = &(einloom_run_options){0}, .terms = terms, .own_alpha = alpha};
+                    .run = &(einloom_run_options){0},
+                    .terms = terms,
+                    .own_alpha = alpha};
     return el_call_run(&call, result);
 }
 
@@ -22,7 +26,8 @@ einloom_tensor *el_full(el_scope *s, einloom_dtype dtype, int rank, const int64_
                         el_scalar value) {
     static const int64_t no_strides[EINLOOM_MAX_RANK];
     static const int32_t one = 1;
-    if (s->status != EINLOOM_OK || (!s->runtime && !el_check(s, el_runtime_borrow_default(&s->runtime))))
+    if (s->status != EINLOOM_OK ||
+        (!s->runtime && !el_check(s, el_runtime_borrow_default(&s->runtime))))
         return NULL;
     const el_queue *queue = el_runtime_queue(s->runtime);
     einloom_tensor *ones = NULL, *result = NULL;
@@ -63,8 +68,8 @@ static einloom_status evaluate_scaling(const einloom_rule_call *call, einloom_te
     return el_run_terms(call->runtime, 1, &term, how->dtype, &how->factor, outputs);
 }
 
-static einloom_status scaling_forward(const einloom_rule_call *call, einloom_tensor *const *tangents,
-                                      einloom_tensor **results) {
+static einloom_status scaling_forward(const einloom_rule_call *call,
+                                      einloom_tensor *const *tangents, einloom_tensor **results) {
     el_scope s = {call->runtime};
     return el_scope_give(&s, scale_into(&s, tangents[0], *(const scaling *)call->context), results);
 }
@@ -80,9 +85,8 @@ static einloom_status scaling_backward(const einloom_rule_call *call,
 }
 
 static einloom_tensor *scale_into(el_scope *s, einloom_tensor *x, scaling how) {
-    static const einloom_rule rule = {"scaling",        1,
-                                      EINLOOM_NEEDS_NOTHING, evaluate_scaling,
-                                      scaling_forward,  scaling_backward};
+    static const einloom_rule rule = {
+        "scaling", 1, EINLOOM_NEEDS_NOTHING, evaluate_scaling, scaling_forward, scaling_backward};
     if (!x || (how.dtype == x->layout.dtype && el_scalar_is(how.factor, 1)))
         return s->status == EINLOOM_OK ? x : NULL;
     return el_apply(s, &rule, &how, sizeof how, 1, &x, NULL);
@@ -113,10 +117,11 @@ einloom_tensor *el_shift(el_scope *s, einloom_tensor *x, double addend) {
 
 einloom_tensor *el_is_positive(el_scope *s, einloom_tensor *x) {
     einloom_tensor *positive = el_unary(s, EINLOOM_OP_RELU, el_plain(s, x));
-    return el_unary(s, EINLOOM_OP_CEIL, el_binary(s, EINLOOM_OP_MIN, positive, number_for(s, x, 1)));
+    return el_unary(s, EINLOOM_OP_CEIL,
+                    el_binary(s, EINLOOM_OP_MIN, positive, number_for(s, x, 1)));
 }
 
-static einloom_tensor *finite(el_scope *s, einloom_tensor *x, einloom_dtype dtype) {
+static einloom_tensor *clamped(el_scope *s, einloom_tensor *x, einloom_dtype dtype) {
     double most = dtype == EINLOOM_F32 ? FLT_MAX : DBL_MAX;
     x = el_cast(s, el_plain(s, x), dtype);
     x = el_binary(s, EINLOOM_OP_MIN, x, number_for(s, x, most));
@@ -128,7 +133,7 @@ einloom_tensor *el_compare(el_scope *s, einloom_tensor *x, einloom_tensor *y) {
         return NULL;
     einloom_dtype dtype =
         el_dtype_promote(el_dtype_promote(x->layout.dtype, y->layout.dtype), EINLOOM_F32);
-    einloom_tensor *gap = el_subtract(s, finite(s, x, dtype), finite(s, y, dtype));
+    einloom_tensor *gap = el_subtract(s, clamped(s, x, dtype), clamped(s, y, dtype));
     return el_subtract(s, el_is_positive(s, gap), el_is_positive(s, el_scale(s, gap, -1)));
 }
 
@@ -160,7 +165,8 @@ static einloom_tensor *times_slope(el_scope *s, const einloom_rule_call *call, i
         return which == 1 && how->negates ? el_scale(s, change, -1) : change;
     if (how->op == EINLOOM_OP_MAX || how->op == EINLOOM_OP_MIN) {
         double half = how->op == EINLOOM_OP_MAX ? 0.5 : -0.5;
-        return el_multiply(s, change, el_shift(s, el_scale(s, el_compare(s, own, other), half), 0.5));
+        return el_multiply(s, change,
+                           el_shift(s, el_scale(s, el_compare(s, own, other), half), 0.5));
     }
     einloom_tensor *factor = other;
     if (how->op == EINLOOM_OP_DIVIDE && which == 1)
@@ -205,7 +211,8 @@ static einloom_tensor *apply_binary(el_scope *s, binary how, einloom_tensor *x, 
         int64_t of_y = back <= y->layout.rank ? y->layout.shape[y->layout.rank - back] : 1;
         shape[rank - back] = of_x == 1 ? of_y : of_x;
         if (of_y != 1 && of_y != shape[rank - back]) {
-            el_check(s, EL_FAIL(EINLOOM_ERROR_SHAPE, "the shapes %s and %s can't be broadcast together",
+            el_check(s, EL_FAIL(EINLOOM_ERROR_SHAPE,
+                                "the shapes %s and %s can't be broadcast together",
                                 el_tuple_format(x->layout.rank, x->layout.shape).text,
                                 el_tuple_format(y->layout.rank, y->layout.shape).text));
             return NULL;

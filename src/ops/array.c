@@ -10,7 +10,8 @@ static einloom_status check_pointers(const einloom_tensor *x, const einloom_tens
                                      einloom_tensor **result) {
     if (!x || !y)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "operand %d is NULL", x ? 1 : 0);
-    return result ? EINLOOM_OK : EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the pointer to the result is NULL");
+    return result ? EINLOOM_OK
+                  : EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the pointer to the result is NULL");
 }
 
 static einloom_status check_rank(int rank, const int64_t *shape) {
@@ -23,7 +24,8 @@ static einloom_status check_rank(int rank, const int64_t *shape) {
 }
 
 einloom_status einloom_full(einloom_runtime *runtime, einloom_dtype dtype, int rank,
-                            const int64_t *shape, double real, double imag, einloom_tensor **result) {
+                            const int64_t *shape, double real, double imag,
+                            einloom_tensor **result) {
     EL_TRY(check_rank(rank, shape));
     if (!result)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the pointer to the result is NULL");
@@ -31,8 +33,10 @@ einloom_status einloom_full(einloom_runtime *runtime, einloom_dtype dtype, int r
         return EL_FAIL(EINLOOM_ERROR_TYPE, "the dtype %d is not an element type", (int)dtype);
     bool is_integer = el_dtype_is_integer(dtype);
     if ((imag != 0 && !el_dtype_is_complex(dtype)) ||
-        (is_integer && !(real == floor(real) && fabs(real) < (dtype == EINLOOM_I32 ? 0x1p31 : 0x1p63))))
-        return EL_FAIL(EINLOOM_ERROR_TYPE, "%s can't hold %g%+gi", el_dtype_name(dtype), real, imag);
+        (is_integer &&
+         !(real == floor(real) && fabs(real) < (dtype == EINLOOM_I32 ? 0x1p31 : 0x1p63))))
+        return EL_FAIL(EINLOOM_ERROR_TYPE, "%s can't hold %g%+gi", el_dtype_name(dtype), real,
+                       imag);
     el_scope s = {runtime};
     el_scalar value = {real, imag, is_integer ? (int64_t)real : 0};
     return el_scope_give(&s, el_full(&s, dtype, rank, shape, value), result);
@@ -95,17 +99,18 @@ static einloom_status power_forward(const einloom_rule_call *call, einloom_tenso
     return el_scope_give(&s, el_multiply(&s, tangents[0], power_slope(&s, call)), results);
 }
 
-static einloom_status power_backward(const einloom_rule_call *call, einloom_tensor *const *cotangents,
-                                     const bool *wanted, einloom_tensor **gradients) {
+static einloom_status power_backward(const einloom_rule_call *call,
+                                     einloom_tensor *const *cotangents, const bool *wanted,
+                                     einloom_tensor **gradients) {
     (void)wanted;
     el_scope s = {call->runtime};
-    return el_scope_give(&s, el_multiply(&s, cotangents[0], el_conjugate(&s, power_slope(&s, call))),
-                         gradients);
+    return el_scope_give(
+        &s, el_multiply(&s, cotangents[0], el_conjugate(&s, power_slope(&s, call))), gradients);
 }
 
 static einloom_tensor *power(el_scope *s, einloom_tensor *x, double exponent) {
-    static const einloom_rule rule = {"power",        1,             EINLOOM_NEEDS_INPUTS,
-                                      evaluate_power, power_forward, power_backward};
+    static const einloom_rule rule = {
+        "power", 1, EINLOOM_NEEDS_INPUTS, evaluate_power, power_forward, power_backward};
     if (exponent == 0.5)
         return el_unary(s, EINLOOM_OP_SQRT, x);
     if (exponent != floor(exponent) || fabs(exponent) >= 0x1p63)
@@ -118,7 +123,8 @@ einloom_status einloom_power(einloom_runtime *runtime, einloom_tensor *x, double
                              einloom_tensor **result) {
     EL_TRY(check_pointers(x, x, result));
     if (el_dtype_is_integer(x->layout.dtype) && !(exponent >= 0 && exponent == floor(exponent)))
-        return EL_FAIL(EINLOOM_ERROR_TYPE, "integers take whole exponents from 0 up, not %g", exponent);
+        return EL_FAIL(EINLOOM_ERROR_TYPE, "integers take whole exponents from 0 up, not %g",
+                       exponent);
     el_scope s = {runtime};
     return el_scope_give(&s, power(&s, x, exponent), result);
 }
@@ -135,7 +141,8 @@ einloom_status einloom_reshape(einloom_runtime *runtime, einloom_tensor *x, int 
         if (shape[axis] == -1 && open < 0)
             open = axis;
         else
-            fits &= shape[axis] >= 0 && el_multiply_within(elements, shape[axis], EL_MAX_BYTES, &elements);
+            fits &= shape[axis] >= 0 &&
+                    el_multiply_within(elements, shape[axis], EL_MAX_BYTES, &elements);
     }
     if (fits && open >= 0 && elements > 0) {
         extents[open] = x->layout.elements / elements;
@@ -171,14 +178,16 @@ static bool lies_within(einloom_span span, int64_t extent) {
             reach < extent - span.start);
 }
 
-einloom_status einloom_slice(einloom_tensor *x, const einloom_span *spans, einloom_tensor **result) {
+einloom_status einloom_slice(einloom_tensor *x, const einloom_span *spans,
+                             einloom_tensor **result) {
     EL_TRY(check_pointers(x, x, result));
     if (!spans && x->layout.rank > 0)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the spans are NULL");
     el_view view;
     el_view_begin(&view, x->layout.rank, x->layout.shape);
     for (int axis = 0; axis < x->layout.rank; axis++) {
-        einloom_span span = spans[axis].drops_axis ? (einloom_span){spans[axis].start, 1, 1} : spans[axis];
+        einloom_span span =
+            spans[axis].drops_axis ? (einloom_span){spans[axis].start, 1, 1} : spans[axis];
         if (!lies_within(span, x->layout.shape[axis]))
             return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
                            "axis %d has extent %" PRId64 ", so it has no %" PRId64

@@ -142,8 +142,9 @@ einloom_status einloom_tensor_to_dlpack(einloom_tensor *tensor, bool is_versione
     if (!tensor || !managed)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the tensor or the pointer to the result is NULL");
     if (el_is_tracked(tensor))
-        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
-                       "the tensor is tracked, and would lose its derivative; stop its gradient first");
+        return EL_FAIL(
+            EINLOOM_ERROR_ARGUMENT,
+            "the tensor is tracked, and would lose its derivative; stop its gradient first");
     if (tensor->owner->is_read_only && !is_versioned)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
                        "the tensor is read-only, which DLPack can't say before version 1");

@@ -104,7 +104,7 @@ einloom_status einloom_plan_run_sized(const einloom_plan *plan, int operand_coun
     if (*result)
         EL_TRY(check_layout(&(*result)->layout, &plan->results[0], -1));
     return el_call_may_be_tracked(&call, result) ? el_call_record(&call, plan, result)
- : el_plan_run(plan, &call, result);
+                                                 : el_plan_run(plan, &call, result);
 }
 
 einloom_status einloom_plan_with_constant(const einloom_plan *plan, int position,
@@ -124,8 +124,8 @@ einloom_status einloom_plan_with_constant(const einloom_plan *plan, int position
         return EINLOOM_ERROR_OUT_OF_MEMORY;
     for (int i = 0; i < plan->meaning.expression.operand_count; i++)
         values[i] = i == position ? value : einloom_plan_constant(plan, i);
-    einloom_status status = bind(plan, plan->runtime, values,
-                                         progress ? *progress : (einloom_progress){0}, result);
+    einloom_status status =
+        bind(plan, plan->runtime, values, progress ? *progress : (einloom_progress){0}, result);
     el_free(values);
     return status;
 }

@@ -30,7 +30,8 @@ static double count_elements(const el_walk *walk, const el_vertex_labels *labels
 /* A cotangent takes the place of its value, but for the two that a step makes. */
 double el_walk_bytes(const el_walk *walk) {
     double all = 0, largest = 0;
-    for (int vertex = walk->meaning->expression.operand_count; vertex < el_walk_root(walk); vertex++) {
+    for (int vertex = walk->meaning->expression.operand_count; vertex < el_walk_root(walk);
+         vertex++) {
         el_vertex_labels labels;
         el_walk_labels(walk, vertex, &labels);
         all += count_elements(walk, &labels);
@@ -48,7 +49,7 @@ typedef struct {
     int64_t *fixed, slice;
     int *sliced, planned_count, sliced_count; /* the plan's labels come first */
     einloom_tensor **values, **cotangents;    /* by vertex */
-    bool is_plain;                            /* no outer tape watches, so sums can be made in place */
+    bool is_plain;             /* no outer tape watches, so sums can be made in place */
     einloom_tensor *unclaimed; /* in a semiring: 1 for the outputs that no slice has won yet */
 } slicer;
 
@@ -77,7 +78,8 @@ static int best_label(const el_walk *walk, double *stored, double *work) {
     int best = -1;
     for (int label = 0; label < expression->label_count; label++) {
         double extent = (double)el_walk_extent(walk, label);
-        double score = stored[label] * (1 - 1 / extent) / (work[label] + (all_work - work[label]) * extent);
+        double score =
+            stored[label] * (1 - 1 / extent) / (work[label] + (all_work - work[label]) * extent);
         best = score > best_score ? label : best;
         best_score = el_most(score, best_score);
     }
@@ -108,8 +110,11 @@ static einloom_status begin(slicer *self, const einloom_rule_call *call, el_scop
     const recomputed *einsum = call->context;
     const einloom_plan *plan = einsum->plan;
     int labels = plan->meaning.expression.label_count, vertices = plan->tensor_count;
-    *self = (slicer){einsum, call, {&plan->meaning, call->inputs, plan->tensors, vertices, einsum->options},
-                     .slice = -1, .is_plain = true};
+    *self = (slicer){einsum,
+                     call,
+                     {&plan->meaning, call->inputs, plan->tensors, vertices, einsum->options},
+                     .slice = -1,
+                     .is_plain = true};
     einloom_tensor **tensors;
     EL_TRY_SCRATCH(&self->arena, self->fixed, labels);
     EL_TRY_SCRATCH(&self->arena, self->sliced, labels);
@@ -153,12 +158,14 @@ static bool advance(slicer *self) {
 }
 
 /* In a semiring an output belongs to the first slice that reaches its value. */
-static einloom_tensor *claimed(slicer *self, el_scope *s, einloom_tensor *root, einloom_tensor *change) {
+static einloom_tensor *claimed(slicer *self, el_scope *s, einloom_tensor *root,
+                               einloom_tensor *change) {
     if (!self->unclaimed)
         return change;
     el_view view;
     el_walk_view(&self->walk, el_walk_root(&self->walk), NULL, &view);
-    einloom_tensor *output = self->call->outputs[0], *open = el_take_view(s, &view, self->unclaimed);
+    einloom_tensor *output = self->call->outputs[0],
+                   *open = el_take_view(s, &view, self->unclaimed);
     einloom_tensor *rounded = el_cast(s, el_plain(s, root), output->layout.dtype);
     einloom_tensor *wins =
         el_multiply(s, open, el_are_equal(s, rounded, el_take_view(s, &view, el_plain(s, output))));
@@ -178,10 +185,12 @@ static void add_slice(const slicer *self, el_scope *s, const el_view *view, einl
     einloom_tensor_release(before);
 }
 
-static einloom_status start_total(const slicer *self, const einloom_tensor *like, einloom_tensor **total) {
+static einloom_status start_total(const slicer *self, const einloom_tensor *like,
+                                  einloom_tensor **total) {
     el_scope s = {self->call->runtime};
     einloom_dtype dtype = el_dtype_promote(self->walk.meaning->compute, like->layout.dtype);
-    return el_scope_give(&s, el_full(&s, dtype, like->layout.rank, like->layout.shape, EL_ZERO), total);
+    return el_scope_give(&s, el_full(&s, dtype, like->layout.rank, like->layout.shape, EL_ZERO),
+                         total);
 }
 
 /* Gives the walk operands that carry the tangents, on a tape of its own. */
@@ -235,7 +244,8 @@ static einloom_status forward(const einloom_rule_call *call, einloom_tensor *con
 }
 
 /* `wanted` is by vertex. */
-static einloom_status pull_step(slicer *self, int vertex, const bool *wanted, einloom_tensor **gradients) {
+static einloom_status pull_step(slicer *self, int vertex, const bool *wanted,
+                                einloom_tensor **gradients) {
     el_scope s = {self->call->runtime};
     el_pair_step step;
     einloom_tensor *inputs[2], *cotangent = self->cotangents[vertex];
@@ -245,12 +255,14 @@ static einloom_status pull_step(slicer *self, int vertex, const bool *wanted, ei
         int source = sources[i];
         if (wanted[source] && source >= self->call->input_count) {
             einloom_tensor *gradient = el_step_gradient(&s, &step, inputs, cotangent, i, NULL);
-            self->cotangents[source] = einloom_tensor_retain(el_cast(&s, gradient, inputs[i]->layout.dtype));
+            self->cotangents[source] =
+                einloom_tensor_retain(el_cast(&s, gradient, inputs[i]->layout.dtype));
         } else if (wanted[source]) {
             el_view view;
             el_walk_view(&self->walk, source, NULL, &view);
             if (self->is_plain)
-                el_step_gradient(&s, &step, inputs, cotangent, i, el_take_view(&s, &view, gradients[source]));
+                el_step_gradient(&s, &step, inputs, cotangent, i,
+                                 el_take_view(&s, &view, gradients[source]));
             else
                 add_slice(self, &s, &view, el_step_gradient(&s, &step, inputs, cotangent, i, NULL),
                           &gradients[source]);
@@ -265,12 +277,13 @@ static einloom_status pull_step(slicer *self, int vertex, const bool *wanted, ei
 static einloom_status pull_slice(slicer *self, einloom_tensor *cotangent, const bool *wanted,
                                  einloom_tensor **gradients) {
     int root = el_walk_root(&self->walk);
-    EL_TRY(el_walk_evaluate(&self->walk, self->call->runtime, root + (self->unclaimed != NULL), true,
-                            self->values, NULL));
+    EL_TRY(el_walk_evaluate(&self->walk, self->call->runtime, root + (self->unclaimed != NULL),
+                            true, self->values, NULL));
     el_scope s = {self->call->runtime};
     el_view view;
     el_walk_view(&self->walk, root, NULL, &view);
-    EL_TRY(el_scope_give(&s, claimed(self, &s, self->values[root], el_take_view(&s, &view, cotangent)),
+    EL_TRY(el_scope_give(&s,
+                         claimed(self, &s, self->values[root], el_take_view(&s, &view, cotangent)),
                          &self->cotangents[root]));
     el_release_all(1, &self->values[root]);
     for (int vertex = root; vertex >= self->call->input_count; vertex--)
@@ -330,8 +343,9 @@ static void release(void *context) {
 einloom_tensor *el_recomputed_einsum(el_scope *s, einloom_plan *plan, const el_walk *walk,
                                      const einloom_run_options *run) {
     bool is_linear = walk->options.semiring == EINLOOM_SEMIRING_PLUS_TIMES;
-    einloom_rule rule = {"einsum", 1, is_linear ? EINLOOM_NEEDS_INPUTS : EINLOOM_NEEDS_ALL,
-                         evaluate, forward, backward, release};
+    einloom_rule rule = {"einsum", 1,       is_linear ? EINLOOM_NEEDS_INPUTS : EINLOOM_NEEDS_ALL,
+                         evaluate, forward, backward,
+                         release};
     recomputed einsum = {einloom_plan_retain(plan), walk->options,
                          run->slices ? *run->slices : (einloom_range){0, plan->slicing.count, 1},
                          run->progress};

@@ -12,8 +12,8 @@ einloom_tensor *el_reduce(el_scope *s, const char *subscripts, einloom_binary_op
 }
 
 static einloom_status evaluate(const einloom_rule_call *call, einloom_tensor **outputs) {
-    return einloom_reduce("k...->...", *(einloom_binary_op *)call->context, call->inputs[0], outputs,
-                          &(einloom_primitive_options){call->runtime});
+    return einloom_reduce("k...->...", *(einloom_binary_op *)call->context, call->inputs[0],
+                          outputs, &(einloom_primitive_options){call->runtime});
 }
 
 /* Elements that tie share equally. */
@@ -25,7 +25,8 @@ static einloom_tensor *shares(el_scope *s, const einloom_rule_call *call) {
 static einloom_status forward(const einloom_rule_call *call, einloom_tensor *const *tangents,
                               einloom_tensor **results) {
     el_scope s = {call->runtime};
-    return el_scope_give(&s, el_einsum2(&s, "k...,k...->...", tangents[0], shares(&s, call)), results);
+    return el_scope_give(&s, el_einsum2(&s, "k...,k...->...", tangents[0], shares(&s, call)),
+                         results);
 }
 
 static einloom_status backward(const einloom_rule_call *call, einloom_tensor *const *cotangents,
@@ -45,13 +46,15 @@ static einloom_tensor *product(el_scope *s, einloom_tensor *x) {
             einloom_tensor *last = el_narrow(s, x, 0, count - 1, 1);
             odd_ones = odd_ones ? el_multiply(s, odd_ones, last) : last;
         }
-        x = el_multiply(s, el_narrow(s, x, 0, 0, count / 2), el_narrow(s, x, 0, count / 2, count / 2));
+        x = el_multiply(s, el_narrow(s, x, 0, 0, count / 2),
+                        el_narrow(s, x, 0, count / 2, count / 2));
     }
     return el_sum_axes(s, odd_ones, 1);
 }
 
 einloom_tensor *el_fold_first_axis(el_scope *s, einloom_binary_op fold, einloom_tensor *x) {
-    static const einloom_rule rule = {"max or min", 1, EINLOOM_NEEDS_ALL, evaluate, forward, backward};
+    static const einloom_rule rule = {"max or min", 1,       EINLOOM_NEEDS_ALL,
+                                      evaluate,     forward, backward};
     if (!x)
         return NULL;
     return fold == EINLOOM_OP_MULTIPLY ? product(s, x)

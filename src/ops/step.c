@@ -29,8 +29,12 @@ static einloom_status run_step(einloom_runtime *runtime, const el_pair_step *ste
         if (slot != EL_OUT && step->conjugates[slot])
             conjugated[options.conjugate.count++] = slot - EL_A;
     }
-    el_call call = {NULL, step->input_count, inputs, .options = &options,
-                    .run = &(einloom_run_options){0}, .own_beta = *result ? &EL_ONE : NULL};
+    el_call call = {NULL,
+                    step->input_count,
+                    inputs,
+                    .options = &options,
+                    .run = &(einloom_run_options){0},
+                    .own_beta = *result ? &EL_ONE : NULL};
     return el_call_run(&call, result);
 }
 
@@ -67,8 +71,9 @@ static einloom_status backward(const einloom_rule_call *call, einloom_tensor *co
 
 einloom_tensor *el_contract(el_scope *s, const el_pair_step *step, einloom_tensor *const *inputs) {
     bool is_linear = step->options.semiring == EINLOOM_SEMIRING_PLUS_TIMES;
-    einloom_rule rule = {"einsum", 1, is_linear ? EINLOOM_NEEDS_OTHER_INPUTS : EINLOOM_NEEDS_INPUTS,
-                         evaluate, forward, backward};
+    einloom_rule rule = {
+        "einsum", 1,       is_linear ? EINLOOM_NEEDS_OTHER_INPUTS : EINLOOM_NEEDS_INPUTS,
+        evaluate, forward, backward};
     if (!inputs[0] || !inputs[step->input_count - 1])
         return NULL;
     return el_apply(s, &rule, (void *)step, sizeof *step, step->input_count, inputs, NULL);
@@ -94,8 +99,9 @@ static einloom_tensor *spread(el_scope *s, einloom_tensor *x, const el_step_labe
 
 /* The gradient is constant along a label that only this input has. It is made without those and
  * then broadcast; or, to be added in place with no temporary, from a broadcast cotangent. */
-einloom_tensor *el_step_gradient(el_scope *s, const el_pair_step *step, einloom_tensor *const *inputs,
-                                 einloom_tensor *cotangent, int which, einloom_tensor *sum) {
+einloom_tensor *el_step_gradient(el_scope *s, const el_pair_step *step,
+                                 einloom_tensor *const *inputs, einloom_tensor *cotangent,
+                                 int which, einloom_tensor *sum) {
     if (!cotangent || s->status != EINLOOM_OK)
         return NULL;
     if (step->options.semiring != EINLOOM_SEMIRING_PLUS_TIMES) {
@@ -114,8 +120,9 @@ einloom_tensor *el_step_gradient(el_scope *s, const el_pair_step *step, einloom_
                             step->options};
     el_step_labels *made = &reverse.labels[EL_OUT], *read = &reverse.labels[EL_A];
     for (int axis = 0; axis < own->rank; axis++) {
-        bool is_lone = el_step_find(out, own->of[axis]) < 0 &&
-                       (step->input_count == 1 || el_step_find(&step->labels[other], own->of[axis]) < 0);
+        bool is_lone =
+            el_step_find(out, own->of[axis]) < 0 &&
+            (step->input_count == 1 || el_step_find(&step->labels[other], own->of[axis]) < 0);
         if (!is_lone || sum)
             made->of[made->rank++] = own->of[axis];
         if (is_lone && sum)
@@ -163,8 +170,8 @@ void el_copy_into(el_scope *s, einloom_tensor *to, einloom_tensor *from, el_scal
     if (!to || !from || s->status != EINLOOM_OK)
         return;
     einloom_options options = {s->runtime, .dtype = to->layout.dtype};
-    el_call call = {"...", 1, &from, .options = &options, .run = &(einloom_run_options){0},
-                    .own_beta = &beta};
+    el_call call = {
+        "...", 1, &from, .options = &options, .run = &(einloom_run_options){0}, .own_beta = &beta};
     el_check(s, el_call_run(&call, &to));
 }
 

@@ -42,8 +42,9 @@ einloom_tensor *el_contract(el_scope *s, const el_pair_step *step, einloom_tenso
 
 /* The gradient for input `which`, of whose values a sum of products reads only the other's. Given a
  * plain `sum`, which has the step's type or a wider one, it is added to that instead. */
-einloom_tensor *el_step_gradient(el_scope *s, const el_pair_step *step, einloom_tensor *const *inputs,
-                                 einloom_tensor *cotangent, int which, einloom_tensor *sum);
+einloom_tensor *el_step_gradient(el_scope *s, const el_pair_step *step,
+                                 einloom_tensor *const *inputs, einloom_tensor *cotangent,
+                                 int which, einloom_tensor *sum);
 
 /* Over the axes whose bits are set. */
 einloom_tensor *el_sum_axes(el_scope *s, einloom_tensor *x, uint64_t axes);

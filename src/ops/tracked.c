@@ -135,7 +135,8 @@ static einloom_tensor *record_reduction(recorder *self) {
 static einloom_tensor *record_einsum(recorder *self) {
     el_walk *walk = &self->walk;
     el_scope *s = &self->s;
-    if (self->call->options && !self->rescales && el_call_is_view(self->call, walk->meaning, &self->factors)) {
+    if (self->call->options && !self->rescales &&
+        el_call_is_view(self->call, walk->meaning, &self->factors)) {
         el_vertex_labels labels;
         el_walk_labels(walk, el_walk_root(walk), &labels);
         return as_result(self, operand_along(self, 0, &labels));
@@ -143,12 +144,15 @@ static einloom_tensor *record_einsum(recorder *self) {
     int64_t given = walk->options.memory_limit;
     int64_t limit = given > 0 ? given : self->call->runtime->backend->memory_bytes / 2;
     double stored = el_walk_bytes(walk);
-    if (self->plan && (self->plan->slicing.count > 1 || self->call->run->slices || stored > (double)limit)) {
+    if (self->plan &&
+        (self->plan->slicing.count > 1 || self->call->run->slices || stored > (double)limit)) {
         walk->options.memory_limit = limit;
         if (!self->rescales)
             return el_recomputed_einsum(s, self->plan, walk, self->call->run);
-        el_check(s, EL_FAIL(EINLOOM_ERROR_ARGUMENT, "a rescaled einsum can be differentiated only "
-                            "with no slices, and its %.0f bytes of intermediates within the limit", stored));
+        el_check(s, EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                            "a rescaled einsum can be differentiated only "
+                            "with no slices, and its %.0f bytes of intermediates within the limit",
+                            stored));
         return NULL;
     }
     walk->options.memory_limit = given > 0 ? el_max(1, given - (int64_t)stored) : 0;
@@ -168,7 +172,8 @@ static einloom_tensor *evaluate_plainly(recorder *self) {
     el_call plain = *self->call;
     plain.run = &(einloom_run_options){.exponent = &self->exponent};
     einloom_tensor *value = NULL;
-    el_check(&self->s, self->plan ? el_plan_run(self->plan, &plain, &value) : el_call_run(&plain, &value));
+    el_check(&self->s,
+             self->plan ? el_plan_run(self->plan, &plain, &value) : el_call_run(&plain, &value));
     return el_hold(&self->s, value);
 }
 
@@ -178,8 +183,8 @@ static einloom_tensor *times_factor(recorder *self, einloom_tensor *x, el_scalar
     if (!on_device)
         return el_scale_by(s, x, factor);
     einloom_tensor *view = NULL;
-    el_check(s, einloom_tensor_view_on(s->runtime, (void *)on_device, self->walk.meaning->result.dtype, 0,
-                                       NULL, NULL, &view));
+    el_check(s, einloom_tensor_view_on(s->runtime, (void *)on_device,
+                                       self->walk.meaning->result.dtype, 0, NULL, NULL, &view));
     return el_multiply(s, x, el_copy(s, el_hold(s, view)));
 }
 
@@ -198,7 +203,9 @@ static einloom_tensor *record(recorder *self) {
         value = self->call->fold == EINLOOM_OP_ADD ? record_einsum(self) : record_reduction(self);
     value = times_factor(self, value, factors->alpha, factors->device_alpha);
     if (self->call->run->addend && !el_scalar_is(factors->beta, 0))
-        value = el_add(s, value, times_factor(self, self->call->run->addend, factors->beta, factors->device_beta));
+        value = el_add(
+            s, value,
+            times_factor(self, self->call->run->addend, factors->beta, factors->device_beta));
     return el_cast(s, value, self->walk.meaning->result.dtype);
 }
 
@@ -215,12 +222,14 @@ einloom_status el_call_record(el_call *call, const einloom_plan *plan, einloom_t
     if (!plan)
         EL_TRY(el_call_accept(call));
     if (el_is_tracked(*result))
-        return EL_FAIL(EINLOOM_ERROR_STATE, "the given result is tracked, so it can't be written to");
+        return EL_FAIL(EINLOOM_ERROR_STATE,
+                       "the given result is tracked, so it can't be written to");
     if (!is_tracked(call))
         return plan ? el_plan_run(plan, call, result) : el_call_run(call, result);
     if (*result)
-        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
-                       "an operand is tracked, so the result must be a new tensor, not a given one");
+        return EL_FAIL(
+            EINLOOM_ERROR_ARGUMENT,
+            "an operand is tracked, so the result must be a new tensor, not a given one");
     einloom_tape *tape;
     EL_TRY(el_innermost_tape(call->operand_count, call->operands, &tape));
     recorder self = {call, einloom_plan_retain((einloom_plan *)plan), .s = {call->runtime}};

@@ -8,12 +8,13 @@
 #include <einloom/device.h>
 #include <einloom/primitives.h>
 
-/* `*to` is NULL, or in the same memory as `from`. */
-static einloom_status copy_within(einloom_tensor *from, einloom_tensor **to) {
+/* `*to` is NULL, or in the same memory as `from` and `queue`. */
+static einloom_status copy_within(einloom_tensor *from, const el_queue *queue,
+                                  einloom_tensor **to) {
     int axes[EINLOOM_MAX_RANK];
     for (int axis = 0; axis < from->layout.rank; axis++)
         axes[axis] = axis;
-    einloom_runtime *runtime = einloom_runtime_retain(einloom_tensor_runtime(*to ? *to : from));
+    einloom_runtime *runtime = einloom_runtime_retain(queue ? queue->runtime : NULL);
     if (!runtime)
         EL_TRY(einloom_runtime_create(EINLOOM_RUNTIME_CPU, NULL, &runtime));
     einloom_status status =
@@ -41,11 +42,17 @@ static einloom_status copy_bytes(const einloom_tensor *from, einloom_tensor *to)
                                                    span_of(&to->layout));
 }
 
-/* Makes a new tensor on the other side of the bus. */
+static bool runs_backwards(const el_layout *layout) {
+    return layout->low < 0;
+}
+
+/* Makes a new tensor on the other side of the bus. A broadcast stays one only on a device. */
 static einloom_status cross(einloom_tensor *from, el_queue *queue, einloom_tensor **to) {
     einloom_tensor *packed = NULL, *made = NULL;
-    if (is_sparser_than(&from->layout, 2)) {
-        EL_TRY(copy_within(from, &packed));
+    const el_layout *layout = &from->layout;
+    if (is_sparser_than(layout, 2) || runs_backwards(layout) ||
+        (!queue && el_layout_overlaps_itself(layout))) {
+        EL_TRY(copy_within(from, from->queue, &packed));
         from = packed;
     }
     einloom_status status = el_tensor_allocate(queue, &from->layout, &made);
@@ -62,7 +69,7 @@ static einloom_status cross(einloom_tensor *from, el_queue *queue, einloom_tenso
 static einloom_status transfer(einloom_tensor *from, el_queue *queue, einloom_tensor **to) {
     einloom_tensor *given = *to, *between = NULL;
     if (el_queues_share_memory(from->queue, queue))
-        return copy_within(from, to);
+        return copy_within(from, queue, to);
     if (el_is_tracked(from) || el_is_tracked(given))
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
                        "a tracked tensor can't move between devices; stop its gradient first");
@@ -73,7 +80,8 @@ static einloom_status transfer(einloom_tensor *from, el_queue *queue, einloom_te
         !is_sparser_than(&given->layout, 1) && !el_layout_overlaps_itself(&given->layout))
         return copy_bytes(from, given);
     EL_TRY(cross(from, is_direct ? queue : NULL, &between));
-    einloom_status status = is_direct ? copy_within(between, to) : transfer(between, queue, to);
+    einloom_status status =
+        is_direct ? copy_within(between, queue, to) : transfer(between, queue, to);
     einloom_tensor_release(between);
     return status;
 }

@@ -19,11 +19,13 @@ static einloom_tensor *inverse(el_scope *s, einloom_tensor *x) {
 /* 1 / (sqrt(x + 1) sqrt(sign x + second)): one root of the product would have other cuts. */
 static einloom_tensor *inverse_roots(el_scope *s, einloom_tensor *x, double sign, double second) {
     einloom_tensor *root = el_unary(s, EINLOOM_OP_SQRT, el_shift(s, x, 1));
-    return inverse(s, el_multiply(s, root, el_unary(s, EINLOOM_OP_SQRT,
-                                                    el_shift(s, el_scale(s, x, sign), second))));
+    return inverse(
+        s, el_multiply(s, root,
+                       el_unary(s, EINLOOM_OP_SQRT, el_shift(s, el_scale(s, x, sign), second))));
 }
 
-static einloom_tensor *slope_of_activation(el_scope *s, einloom_unary_op function, einloom_tensor *x) {
+static einloom_tensor *slope_of_activation(el_scope *s, einloom_unary_op function,
+                                           einloom_tensor *x) {
     if (function == EINLOOM_OP_SOFTSIGN) {
         einloom_tensor *root = inverse(s, el_shift(s, el_unary(s, EINLOOM_OP_ABS, x), 1));
         return el_multiply(s, root, root);
@@ -33,9 +35,11 @@ static einloom_tensor *slope_of_activation(el_scope *s, einloom_unary_op functio
         return rise;
     if (function == EINLOOM_OP_MISH) {
         einloom_tensor *gate = el_unary(s, EINLOOM_OP_TANH, el_unary(s, EINLOOM_OP_SOFTPLUS, x));
-        return el_add(s, gate, el_multiply(s, el_multiply(s, x, rise), one_and_square(s, gate, -1)));
+        return el_add(s, gate,
+                      el_multiply(s, el_multiply(s, x, rise), one_and_square(s, gate, -1)));
     }
-    einloom_tensor *bell = el_multiply(s, rise, el_unary(s, EINLOOM_OP_SIGMOID, el_scale(s, x, -1)));
+    einloom_tensor *bell =
+        el_multiply(s, rise, el_unary(s, EINLOOM_OP_SIGMOID, el_scale(s, x, -1)));
     return function == EINLOOM_OP_SIGMOID ? bell : el_add(s, rise, el_multiply(s, x, bell));
 }
 
@@ -128,7 +132,8 @@ static einloom_status backward(const einloom_rule_call *call, einloom_tensor *co
         gradient = el_unary(&s, function, gradient);
     else if (function > EINLOOM_OP_NEGATE)
         gradient = el_multiply(
-            &s, gradient, el_conjugate(&s, slope_of(&s, function, call->inputs[0], call->outputs[0])));
+            &s, gradient,
+            el_conjugate(&s, slope_of(&s, function, call->inputs[0], call->outputs[0])));
     return el_scope_give(&s, gradient, gradients);
 }
 

@@ -79,8 +79,9 @@ static einloom_status view_forward(const einloom_rule_call *call, einloom_tensor
     return el_scope_give(&s, el_take_view(&s, call->context, tangents[0]), results);
 }
 
-static einloom_status view_backward(const einloom_rule_call *call, einloom_tensor *const *cotangents,
-                                    const bool *wanted, einloom_tensor **gradients) {
+static einloom_status view_backward(const einloom_rule_call *call,
+                                    einloom_tensor *const *cotangents, const bool *wanted,
+                                    einloom_tensor **gradients) {
     (void)wanted;
     el_view view;
     memcpy(&view, call->context, used_bytes(call->context));
@@ -129,17 +130,17 @@ static bool changes_nothing(const el_view *view) {
 }
 
 einloom_tensor *el_take_view(el_scope *s, const el_view *view, einloom_tensor *whole) {
-    static const einloom_rule rule = {"view",        1,            EINLOOM_NEEDS_NOTHING,
-                                      evaluate_view, view_forward, view_backward};
+    static const einloom_rule rule = {
+        "view", 1, EINLOOM_NEEDS_NOTHING, evaluate_view, view_forward, view_backward};
     if (!whole || changes_nothing(view))
         return s->status == EINLOOM_OK ? whole : NULL;
     return el_apply(s, &rule, (void *)view, used_bytes(view), 1, &whole, NULL);
 }
 
 einloom_tensor *el_embed(el_scope *s, const el_view *view, einloom_tensor *part) {
-    static const einloom_rule rule = {"embedding",        1,
+    static const einloom_rule rule = {"embedding",           1,
                                       EINLOOM_NEEDS_NOTHING, evaluate_embedding,
-                                      embedding_forward,  embedding_backward};
+                                      embedding_forward,     embedding_backward};
     el_view inverse;
     if (invert(view, &inverse))
         return el_take_view(s, &inverse, part);
@@ -221,12 +222,27 @@ typedef struct {
     int64_t extents[EINLOOM_MAX_RANK];
 } new_shape;
 
+/* If so, the same strides serve, and `to` is filled in. */
+static bool differs_by_unit_axes(const el_layout *from, el_layout *to, int64_t *strides) {
+    for (int axis = 0, old = 0; axis < to->rank; axis++) {
+        while (old < from->rank && from->shape[old] == 1)
+            old++;
+        if (to->shape[axis] != 1 && (old == from->rank || from->shape[old] != to->shape[axis]))
+            return false;
+        strides[axis] = to->shape[axis] == 1 ? 0 : from->strides[old++];
+    }
+    to->strides = strides;
+    return el_layout_measure(to) == EINLOOM_OK;
+}
+
 static einloom_status evaluate_reshape(const einloom_rule_call *call, einloom_tensor **outputs) {
     const new_shape *shape = call->context;
     el_scope s = {call->runtime};
     einloom_tensor *x = call->inputs[0];
     int64_t strides[EINLOOM_MAX_RANK];
     el_layout layout = {x->layout.dtype, shape->rank, shape->extents};
+    if (differs_by_unit_axes(&x->layout, &layout, strides))
+        return el_tensor_alias(x, &layout, outputs);
     if (!el_layout_is_dense(&x->layout, false))
         x = el_copy(&s, x);
     if (x && el_check(&s, el_layout_make_dense(&layout, false, strides)))
@@ -240,8 +256,8 @@ static einloom_status reshape_like(const einloom_rule_call *call, einloom_tensor
     return el_scope_give(&s, el_reshape(&s, x, like->layout.rank, like->layout.shape), result);
 }
 
-static einloom_status reshape_forward(const einloom_rule_call *call, einloom_tensor *const *tangents,
-                                      einloom_tensor **results) {
+static einloom_status reshape_forward(const einloom_rule_call *call,
+                                      einloom_tensor *const *tangents, einloom_tensor **results) {
     return reshape_like(call, tangents[0], call->outputs[0], results);
 }
 
@@ -253,9 +269,8 @@ static einloom_status reshape_backward(const einloom_rule_call *call,
 }
 
 einloom_tensor *el_reshape(el_scope *s, einloom_tensor *x, int rank, const int64_t *shape) {
-    static const einloom_rule rule = {"reshape",        1,
-                                      EINLOOM_NEEDS_NOTHING, evaluate_reshape,
-                                      reshape_forward,  reshape_backward};
+    static const einloom_rule rule = {
+        "reshape", 1, EINLOOM_NEEDS_NOTHING, evaluate_reshape, reshape_forward, reshape_backward};
     if (!x || el_layout_same_shape(&x->layout, &(el_layout){.rank = rank, .shape = shape}))
         return s->status == EINLOOM_OK ? x : NULL;
     new_shape wanted = {rank};

@@ -31,7 +31,8 @@ static el_axes axes_of(const el_walk *walk, int vertex) {
 
 void el_walk_labels(const el_walk *walk, int vertex, el_vertex_labels *labels) {
     el_axes axes = axes_of(walk, vertex);
-    bool reverses = vertex == el_walk_root(walk) && !el_layout_is_dense(&walk->meaning->result, false);
+    bool reverses =
+        vertex == el_walk_root(walk) && !el_layout_is_dense(&walk->meaning->result, false);
     labels->rank = 0;
     for (int i = 0; i < axes.rank; i++) {
         int axis = reverses ? axes.rank - 1 - i : i, label = axes.labels[axis];
@@ -73,13 +74,14 @@ static uint8_t local_number(const el_vertex_labels *labels, int input_count, int
     return (uint8_t)smaller;
 }
 
-void el_walk_step(const el_walk *walk, int vertex, einloom_tensor *const *values, el_pair_step *step,
-                  einloom_tensor **inputs) {
+void el_walk_step(const el_walk *walk, int vertex, einloom_tensor *const *values,
+                  el_pair_step *step, einloom_tensor **inputs) {
     const el_tensor_report *report = &walk->vertices[vertex];
     einloom_dtype compute = walk->meaning->compute;
     el_vertex_labels labels[3];
-    *step = (el_pair_step){report->input_count, .options = walk->options,
-                           .dtype = vertex == el_walk_root(walk) ? compute : el_dtype_real(compute)};
+    *step =
+        (el_pair_step){report->input_count, .options = walk->options,
+                       .dtype = vertex == el_walk_root(walk) ? compute : el_dtype_real(compute)};
     el_walk_labels(walk, vertex, &labels[EL_OUT]);
     for (int i = 0; i < report->input_count; i++) {
         int input = report->inputs[i];
@@ -93,7 +95,8 @@ void el_walk_step(const el_walk *walk, int vertex, einloom_tensor *const *values
     for (int slot = 0; slot <= report->input_count; slot++) {
         step->labels[slot].rank = labels[slot].rank;
         for (int axis = 0; axis < labels[slot].rank; axis++)
-            step->labels[slot].of[axis] = local_number(labels, report->input_count, labels[slot].of[axis]);
+            step->labels[slot].of[axis] =
+                local_number(labels, report->input_count, labels[slot].of[axis]);
     }
 }
 

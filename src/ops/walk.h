@@ -14,7 +14,8 @@ typedef struct {
     const el_tensor_report *vertices;
     int vertex_count;
     el_step_options options;
-    const int64_t *fixed; /* by label: its index in this slice, or -1. NULL if there is no slicing */
+    const int64_t
+        *fixed; /* by label: its index in this slice, or -1. NULL if there is no slicing */
 } el_walk;
 
 typedef struct {
@@ -39,8 +40,8 @@ void el_walk_view(const el_walk *walk, int vertex, const el_vertex_labels *label
 
 /* The step that makes a vertex from the tensors of its inputs, which it lists in `inputs`. The root
  * has the type that the call computes in. */
-void el_walk_step(const el_walk *walk, int vertex, einloom_tensor *const *values, el_pair_step *step,
-                  einloom_tensor **inputs);
+void el_walk_step(const el_walk *walk, int vertex, einloom_tensor *const *values,
+                  el_pair_step *step, einloom_tensor **inputs);
 
 /* Fills `values`, which is by vertex and starts as NULLs, up to the vertex before `end`. The caller
  * releases them. Unless it `keeps` them, a step's inputs are let go at once. With an `exponent`,

@@ -1,5 +1,6 @@
 /* The derivatives of a step in a max or min semiring. Each output depends on the one term that wins
- * it, so they gather from, or scatter to, that term's elements. The search for it is on the host. */
+ * it, so they gather from, or scatter to, that term's elements. The search for it is on the host.
+ */
 #include "base/alloc.h"
 #include "ops/step.h"
 #include "runtime/runtime.h"
@@ -25,27 +26,34 @@ static einloom_status evaluate_move(const einloom_rule_call *call, einloom_tenso
     return el_scope_give(&s, result, outputs);
 }
 
-static einloom_tensor *move(el_scope *s, einloom_tensor *x, einloom_tensor *positions, int64_t length);
+static einloom_tensor *move(el_scope *s, einloom_tensor *x, einloom_tensor *positions,
+                            int64_t length);
 
 static einloom_status move_forward(const einloom_rule_call *call, einloom_tensor *const *tangents,
                                    einloom_tensor **results) {
     el_scope s = {call->runtime};
-    return el_scope_give(&s, move(&s, tangents[0], call->inputs[1], *(const int64_t *)call->context), results);
+    return el_scope_give(
+        &s, move(&s, tangents[0], call->inputs[1], *(const int64_t *)call->context), results);
 }
 
-static einloom_status move_backward(const einloom_rule_call *call, einloom_tensor *const *cotangents,
-                                    const bool *wanted, einloom_tensor **gradients) {
+static einloom_status move_backward(const einloom_rule_call *call,
+                                    einloom_tensor *const *cotangents, const bool *wanted,
+                                    einloom_tensor **gradients) {
     (void)wanted;
     el_scope s = {call->runtime};
-    return el_scope_give(&s, move(&s, cotangents[0], call->inputs[1], -*(const int64_t *)call->context), gradients);
+    return el_scope_give(
+        &s, move(&s, cotangents[0], call->inputs[1], -*(const int64_t *)call->context), gradients);
 }
 
-static einloom_tensor *move(el_scope *s, einloom_tensor *x, einloom_tensor *positions, int64_t length) {
-    static const einloom_rule rule = {"choice of winners", 1, EINLOOM_NEEDS_OTHER_INPUTS, evaluate_move,
-                                      move_forward, move_backward};
+static einloom_tensor *move(el_scope *s, einloom_tensor *x, einloom_tensor *positions,
+                            int64_t length) {
+    static const einloom_rule rule = {
+        "choice of winners", 1, EINLOOM_NEEDS_OTHER_INPUTS, evaluate_move, move_forward,
+        move_backward};
     if (!x || !positions)
         return NULL;
-    einloom_tensor *inputs[] = {el_reshape(s, el_cast(s, x, EINLOOM_F64), 1, &x->layout.elements), positions};
+    einloom_tensor *inputs[] = {el_reshape(s, el_cast(s, x, EINLOOM_F64), 1, &x->layout.elements),
+                                positions};
     return el_apply(s, &rule, &length, sizeof length, 2, inputs, NULL);
 }
 
@@ -58,13 +66,15 @@ typedef struct {
     int64_t shape[EINLOOM_MAX_RANK]; /* the output's */
 } search;
 
-static void arrange(el_scope *s, const el_pair_step *step, einloom_tensor *const *inputs, search *self) {
+static void arrange(el_scope *s, const el_pair_step *step, einloom_tensor *const *inputs,
+                    search *self) {
     const el_step_labels *out = &step->labels[EL_OUT];
     for (int i = 0; i < step->input_count; i++) {
         int at = inputs[i]->layout.rank;
         int64_t stride = 1;
         for (int turn = 4 * EINLOOM_MAX_RANK - 1; turn >= 0; turn--) {
-            int label = turn % (2 * EINLOOM_MAX_RANK), axis = el_step_find(&step->labels[EL_A + i], label);
+            int label = turn % (2 * EINLOOM_MAX_RANK),
+                axis = el_step_find(&step->labels[EL_A + i], label);
             if (axis < 0 || (el_step_find(out, label) < 0) != (turn > label))
                 continue;
             self->axes[i][--at] = axis;
@@ -82,12 +92,14 @@ static void arrange(el_scope *s, const el_pair_step *step, einloom_tensor *const
 }
 
 /* The offsets in one input of all indices of the labels, in C order. */
-static einloom_tensor *list_offsets(el_scope *s, const search *self, const el_step_labels *labels, int input) {
+static einloom_tensor *list_offsets(el_scope *s, const search *self, const el_step_labels *labels,
+                                    int input) {
     int64_t count = 1, listed = 1;
     for (int axis = 0; axis < labels->rank; axis++)
         count *= self->extents[labels->of[axis]];
     einloom_tensor *list = el_full(s, EINLOOM_I64, 1, &count, EL_ZERO);
-    for (int axis = labels->rank - 1; list && axis >= 0; listed *= self->extents[labels->of[axis--]]) {
+    for (int axis = labels->rank - 1; list && axis >= 0;
+         listed *= self->extents[labels->of[axis--]]) {
         int64_t *offsets = list->data;
         for (int64_t i = listed; i < listed * self->extents[labels->of[axis]]; i++)
             offsets[i] = offsets[i - listed] + self->strides[input][labels->of[axis]];
@@ -126,7 +138,8 @@ static void find_winners(el_scope *s, const el_pair_step *step, einloom_tensor *
                          einloom_tensor *cotangent, search *self) {
     *self = (search){0};
     if (el_runtime_queue(s->runtime)) {
-        el_check(s, EL_FAIL(EINLOOM_ERROR_UNAVAILABLE, "the derivative of a semiring's einsum is CPU-only"));
+        el_check(s, EL_FAIL(EINLOOM_ERROR_UNAVAILABLE,
+                            "the derivative of a semiring's einsum is CPU-only"));
         return;
     }
     arrange(s, step, inputs, self);
@@ -151,7 +164,8 @@ static void find_winners(el_scope *s, const el_pair_step *step, einloom_tensor *
     }
 }
 
-static einloom_tensor *at_winners(el_scope *s, const search *self, einloom_tensor *arranged, int input) {
+static einloom_tensor *at_winners(el_scope *s, const search *self, einloom_tensor *arranged,
+                                  int input) {
     return arranged ? move(s, arranged, self->positions[input], -arranged->layout.elements) : NULL;
 }
 
@@ -163,27 +177,29 @@ static einloom_tensor *times_slope(el_scope *s, const el_pair_step *step, const 
     return el_multiply(s, change, at_winners(s, self, self->arranged[1 - which], 1 - which));
 }
 
-einloom_tensor *el_winning_tangent(el_scope *s, const el_pair_step *step, einloom_tensor *const *inputs,
-                                   einloom_tensor *const *tangents) {
+einloom_tensor *el_winning_tangent(el_scope *s, const el_pair_step *step,
+                                   einloom_tensor *const *inputs, einloom_tensor *const *tangents) {
     search self;
     find_winners(s, step, inputs, NULL, &self);
     einloom_tensor *sum = NULL;
     for (int i = 0; s->status == EINLOOM_OK && i < step->input_count; i++) {
-        einloom_tensor *change = at_winners(s, &self, el_transpose(s, tangents[i], self.axes[i]), i);
+        einloom_tensor *change =
+            at_winners(s, &self, el_transpose(s, tangents[i], self.axes[i]), i);
         sum = el_add(s, sum, times_slope(s, step, &self, change, i));
     }
     return el_reshape(s, sum, step->labels[EL_OUT].rank, self.shape);
 }
 
-einloom_tensor *el_winning_gradient(el_scope *s, const el_pair_step *step, einloom_tensor *const *inputs,
-                                    einloom_tensor *cotangent, int which) {
+einloom_tensor *el_winning_gradient(el_scope *s, const el_pair_step *step,
+                                    einloom_tensor *const *inputs, einloom_tensor *cotangent,
+                                    int which) {
     search self;
     find_winners(s, step, inputs, cotangent, &self);
     if (s->status != EINLOOM_OK || !self.arranged[which])
         return NULL;
     const el_layout *layout = &self.arranged[which]->layout;
-    einloom_tensor *change =
-        times_slope(s, step, &self, el_reshape(s, cotangent, 1, &cotangent->layout.elements), which);
+    einloom_tensor *change = times_slope(
+        s, step, &self, el_reshape(s, cotangent, 1, &cotangent->layout.elements), which);
     int axes[EINLOOM_MAX_RANK];
     for (int i = 0; i < layout->rank; i++)
         axes[self.axes[which][i]] = i;

@@ -140,7 +140,8 @@ void el_plan_unbind(einloom_plan *plan) {
 }
 
 einloom_tensor *einloom_plan_constant(const einloom_plan *plan, int position) {
-    if (position < 0 || position >= plan->meaning.expression.operand_count || plan->roles[position] >= 0)
+    if (position < 0 || position >= plan->meaning.expression.operand_count ||
+        plan->roles[position] >= 0)
         return NULL;
     return plan->constants.views[-1 - plan->roles[position]];
 }

@@ -58,7 +58,8 @@ static einloom_status add_vertex_steps(emitter *self, frame at) {
         if (is_passing(self, vertex->report->inputs[i]))
             el_workspace_pop(&builder->workspace, !at.side, el_value_bytes(&inputs[i]));
     }
-    return builder->plan->options.rescale ? el_add_normalization(builder, &vertex->value) : EINLOOM_OK;
+    return builder->plan->options.rescale ? el_add_normalization(builder, &vertex->value)
+                                          : EINLOOM_OK;
 }
 
 static einloom_status add_subtree(emitter *self, int top) {

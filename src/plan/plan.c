@@ -62,7 +62,8 @@ static einloom_status fill_plan(el_builder *builder) {
     const el_step *first = plan->steps[EL_PHASE_EACH];
     plan->is_one_step = plan->runtime && first && !first->next && !plan->steps[EL_PHASE_ONCE] &&
                         plan->workspace_bytes == 0 && plan->constants.count == 0 &&
-                        plan->meaning.expression.operand_count == 2 && first->report.input_count == 2;
+                        plan->meaning.expression.operand_count == 2 &&
+                        first->report.input_count == 2;
     return prepare_steps(plan);
 }
 

@@ -147,8 +147,16 @@ static const einloom_tensor *find_addend(const el_call *call, const el_factors *
     return is_result ? result : addend;
 }
 
+static bool lies_in(const void *scalar, const einloom_tensor *tensor) {
+    int64_t offset = (int64_t)((uintptr_t)scalar - (uintptr_t)tensor->data);
+    return scalar && offset > tensor->layout.low - el_dtype_size(tensor->layout.dtype) &&
+           offset < tensor->layout.high;
+}
+
 static bool needs_temporary(const einloom_plan *plan, const el_call *call,
-                            const einloom_tensor *addend) {
+                            const el_factors *factors, const einloom_tensor *addend) {
+    if (lies_in(factors->device_alpha, call->result) || lies_in(factors->device_beta, call->result))
+        return true;
     if (!addend || addend == call->result)
         return el_call_result_overlaps(call, plan->in_place);
     return el_tensors_may_overlap(addend, call->result) || el_call_result_overlaps(call, 0);
@@ -176,7 +184,7 @@ static einloom_status compute(const einloom_plan *plan, const el_call *call,
     if (call->run->slices)
         slices = *call->run->slices;
     einloom_tensor *target = call->result;
-    if (!target || needs_temporary(plan, call, addend))
+    if (!target || needs_temporary(plan, call, factors, addend))
         EL_TRY(make_target(plan, call, &target));
     einloom_status status = EINLOOM_OK;
     if (addend && addend != target)
@@ -210,8 +218,8 @@ static einloom_status compute(const einloom_plan *plan, const el_call *call,
 einloom_status el_check_run(const einloom_run_options *run, const el_factors *factors,
                             int64_t slice_count, bool rescales) {
     const einloom_range *range = run->slices;
-    if (range && (range->step < 0 || (range->start < range->stop &&
-                                      (range->start < 0 || range->stop > slice_count))))
+    if (range && (range->step < 0 ||
+                  (range->start < range->stop && (range->start < 0 || range->stop > slice_count))))
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
                        "slices %" PRId64 " to %" PRId64 " by %" PRId64
                        " were asked for, but the plan has 0 to %" PRId64,

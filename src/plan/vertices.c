@@ -59,7 +59,8 @@ static einloom_status add_operand(tree *self, int operand) {
     el_vertex *vertex = new_vertex(builder, (el_tensor_report){.id = operand});
     el_tensor_report *report = vertex->report;
     el_value *value = &vertex->value;
-    EL_TRY(el_value_of_tensor(builder, plan->meaning.expression.operands[operand], &plan->operands[operand],
+    EL_TRY(el_value_of_tensor(builder, plan->meaning.expression.operands[operand],
+                              &plan->operands[operand],
                               (el_place){EL_IN_OPERAND, .at = plan->roles[operand]}, value));
     value->function = builder->meaning.functions[operand];
     EL_TRY(list_operand_labels(builder, operand, &report->natural));

@@ -33,7 +33,8 @@ static bool needs_value(const el_record *record, int index) {
     einloom_rule_needs needs = record->use->rule.needs;
     if (index >= record->input_count)
         return needs == EINLOOM_NEEDS_ALL || needs == EINLOOM_NEEDS_OUTPUTS;
-    for (int other = 0; needs == EINLOOM_NEEDS_OTHER_INPUTS && other < record->input_count; other++) {
+    for (int other = 0; needs == EINLOOM_NEEDS_OTHER_INPUTS && other < record->input_count;
+         other++) {
         if (other != index && record->sources[other].record)
             return true;
     }
@@ -63,8 +64,12 @@ einloom_status el_record_create(einloom_tape *tape, el_use *use, const einloom_r
                                              (inputs + outputs) * sizeof(unsigned long));
     if (!made)
         return EINLOOM_ERROR_OUT_OF_MEMORY;
-    *made = (el_record){1, tape->record_count++, use, .input_count = (int)inputs,
-                        .output_count = (int)outputs, .sources = (el_edge *)(made + 1)};
+    *made = (el_record){1,
+                        tape->record_count++,
+                        use,
+                        .input_count = (int)inputs,
+                        .output_count = (int)outputs,
+                        .sources = (el_edge *)(made + 1)};
     made->saved = (einloom_tensor **)(made->sources + inputs);
     made->cotangents = made->saved + inputs + outputs;
     made->versions = (unsigned long *)(made->cotangents + outputs);
@@ -117,8 +122,9 @@ void el_record_release(el_record *record) {
 
 einloom_status el_record_check(const el_record *record) {
     if (record->is_spent)
-        return EL_FAIL(EINLOOM_ERROR_STATE, "an earlier backward pass has freed the tape's records; "
-                                            "ask that one to keep them");
+        return EL_FAIL(EINLOOM_ERROR_STATE,
+                       "an earlier backward pass has freed the tape's records; "
+                       "ask that one to keep them");
     for (int i = 0; record->use && i < record->input_count + record->output_count; i++) {
         bool is_input = i < record->input_count;
         if (record->saved[i]->owner->version != record->versions[i])

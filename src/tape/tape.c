@@ -104,8 +104,11 @@ einloom_status el_track(einloom_tape *tape, einloom_tensor *value, einloom_tenso
         el_free(made);
         return EINLOOM_ERROR_OUT_OF_MEMORY;
     }
-    *made = (el_tracking){{release_tracking}, tape, einloom_tensor_retain(value),
-                          einloom_tensor_retain(tangent), source};
+    *made = (el_tracking){{release_tracking},
+                          tape,
+                          einloom_tensor_retain(value),
+                          einloom_tensor_retain(tangent),
+                          source};
     el_reference_add(&tape->references);
     if (source.record)
         el_reference_add(&source.record->references);

@@ -43,7 +43,6 @@ struct el_queue {
     einloom_runtime *runtime; /* that owns it */
     el_device device;
     void *stream;
-    bool owns_stream;
     bool scalars_on_device; /* the caller's alpha and beta are */
     const void *one;        /* an I32 that is 1 */
     el_pool pool;

@@ -144,7 +144,7 @@ static void release_storage(einloom_tensor *owner) {
     el_queue *queue = owner->queue;
     if (owner->block.data)
         el_pool_give(owner->block);
-    if (owner->release && queue && queue->owns_stream)
+    if (owner->release && queue)
         queue->operations->finish(queue, false);
     if (owner->release)
         owner->release(owner->release_context);

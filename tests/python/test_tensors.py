@@ -144,6 +144,32 @@ def test_another_librarys_device_array_is_an_operand(opencl):
     assert np.from_dlpack(a.tensor, device="cpu").tolist() == [[1, 2], [3, 4]]
 
 
+def test_a_download_is_a_true_copy(opencl):
+    array = einloom.asarray(np.broadcast_to(0.0, (2, 2)), runtime=opencl).numpy()
+    array[0, 0] = 1
+    assert array.sum() == 1
+    with pytest.raises(BufferError, match="no default stream"):
+        einloom.asarray([1.0], runtime=opencl).__dlpack__(stream=1)
+
+
+def test_the_child_of_a_fork_gets_an_error_and_no_hang(opencl):
+    source = """
+        import os, signal, einloom
+        with einloom.runtime("opencl"):
+            einloom.einsum("i->", [1.0, 2.0])
+            if os.fork() == 0:
+                signal.alarm(20)
+                try:
+                    einloom.einsum("i->", [1.0, 2.0])
+                except einloom.UnavailableError as error:
+                    names = einloom.available_runtimes()
+                    print("fork" in str(error), names.count("opencl"), flush=True)
+                os._exit(0)
+            os.wait()
+    """
+    assert run_python(source) == "True 0"
+
+
 def test_precision_is_checked():
     assert einloom.einsum("i,i", [2.0], [3.0], precision=" TF32") == 6
     with pytest.raises(ValueError, match="precision"):

@@ -58,6 +58,17 @@ def test_factors_are_numbers_or_tensors_in_either_mode(on_doubles, mode):
     assert on_doubles(source).split() == ["4.0", "14.0", "32.0"]
 
 
+def test_a_device_alpha_may_be_another_runtimes_or_the_result(on_doubles):
+    source = """
+        other = einloom.runtime(name)
+        with einloom.runtime(name, blas=Context("device")):
+            x, total = einloom.asarray([1.0, 2.0, 3.0]), einloom.asarray(2.0)
+            print(einloom.einsum("i,i", x, x, alpha=einloom.asarray(3.0, runtime=other)).item())
+            print(einloom.einsum("i,i", x, x, out=total, alpha=total, sliced="i").item())
+    """
+    assert on_doubles(source).split() == ["42.0", "28.0"]
+
+
 def test_dlpack_orders_the_two_streams(on_doubles):
     source = """
         for stream in (None, 0):

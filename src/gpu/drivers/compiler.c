@@ -62,7 +62,8 @@ static einloom_status build(const compilation *c, const char *const *options, in
 }
 
 einloom_status el_vendor_compile(const el_vendor_library *compiler, const char *source,
-                                 const char *const *options, int option_count, el_kernel_binary *binary) {
+                                 const char *const *options, int option_count,
+                                 el_kernel_binary *binary) {
     compilation c = {.library = compiler};
     EL_TRY(el_vendor_bind(compiler, &c.api));
     EL_TRY(CALL(&c, create, &c.program, source, "einloom.cu", 0, NULL, NULL));

@@ -6,6 +6,7 @@
 #include "gpu/drivers/library.h"
 
 einloom_status el_vendor_compile(const el_vendor_library *compiler, const char *source,
-                                 const char *const *options, int option_count, el_kernel_binary *binary);
+                                 const char *const *options, int option_count,
+                                 el_kernel_binary *binary);
 
 #endif

@@ -204,7 +204,8 @@ static einloom_status build(const opencl *self, el_cl_program program) {
     return EINLOOM_ERROR_DEVICE;
 }
 
-static einloom_status build_binary(const opencl *self, el_cl_program program, el_kernel_binary *binary) {
+static einloom_status build_binary(const opencl *self, el_cl_program program,
+                                   el_kernel_binary *binary) {
     EL_TRY(build(self, program));
     EL_TRY(CALL(self, clGetProgramInfo, program, EL_CL_PROGRAM_BINARY_SIZES, sizeof binary->size,
                 &binary->size, NULL));

@@ -191,11 +191,14 @@ static einloom_status run_product(const void *state, const el_run *run) {
     el_gemm_data data = {.alpha =
                              pass_scalar(run, run->alpha, run->on_device.alpha, compute, &alpha),
                          .beta = pass_scalar(run, run->beta, run->on_device.beta, compute, &beta)};
-    bool is_accepted = data.alpha && data.beta && !run->on_device.weight;
+    /* With an alpha of 0 a BLAS would read nothing, and so hide a NaN. */
+    bool is_accepted =
+        data.alpha && data.beta && !run->on_device.weight && !el_scalar_is(run->alpha, 0);
     for (int slot = EL_OUT; slot <= EL_B; slot++)
         is_accepted &= (uintptr_t)run->data[slot] % (uintptr_t)sizes[slot] == 0;
     if (!is_accepted)
         return el_job_run(state, run);
+    EL_TRY(el_gpu_device_check(job->device));
     for (int64_t call = 0; call < vendor->calls.size; call++) {
         char *at[] = {run->data[EL_OUT], run->data[EL_A], run->data[EL_B]};
         const el_kernel_loop *loop = &job->loops[vendor->calls.first];

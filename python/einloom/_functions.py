@@ -1,0 +1,53 @@
+"""The primitives as functions. Like einsum, they give a Tensor for a Tensor, and else NumPy's."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from . import _core, _operators
+from ._staging import as_array
+from ._tensor import Tensor, asarray
+
+
+def _lifted(
+    operation: Callable[..., Tensor], name: str, operand_count: int = 1
+) -> Callable[..., Any]:
+    def function(*arguments: Any, **keywords: Any) -> Any:
+        operands = arguments[:operand_count]
+        if any(isinstance(one, Tensor) for one in operands):
+            return operation(*arguments, **keywords)
+        first = as_array(operands[0])
+        result = operation(asarray(first), *arguments[1:], **keywords)
+        return result if isinstance(first, Tensor) else result.numpy()[()]
+
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = f"The differentiable {name}, with NumPy's arguments."
+    return function
+
+
+def _unary(name: str) -> Callable[[Any], Any]:
+    return _lifted(lambda x: _operators.unary(name, x), name)
+
+
+def _broadcast_to(x: Tensor, shape: Sequence[int]) -> Tensor:
+    return _core.broadcast(x, tuple(shape))
+
+
+abs, real, imag, conjugate, negate = map(_unary, ("abs", "real", "imag", "conjugate", "negate"))
+conj = conjugate
+sqrt, reciprocal, exp, log, floor, ceil = map(
+    _unary, ("sqrt", "reciprocal", "exp", "log", "floor", "ceil")
+)
+sin, cos, tan, asin, acos, atan = map(_unary, ("sin", "cos", "tan", "asin", "acos", "atan"))
+sinh, cosh, tanh, asinh, acosh, atanh = map(
+    _unary, ("sinh", "cosh", "tanh", "asinh", "acosh", "atanh")
+)
+relu, sigmoid, softplus, softsign, swish, mish = map(
+    _unary, ("relu", "sigmoid", "softplus", "softsign", "swish", "mish")
+)
+maximum = _lifted(lambda x, y: _operators.binary("max", x, y), "maximum", 2)
+minimum = _lifted(lambda x, y: _operators.binary("min", x, y), "minimum", 2)
+sum, prod, max, min, mean, reshape = (
+    _lifted(getattr(Tensor, name), name)
+    for name in ("sum", "prod", "max", "min", "mean", "reshape")
+)
+broadcast_to = _lifted(_broadcast_to, "broadcast_to")
