@@ -14,12 +14,12 @@ set(isa_avx2 32 16 avx2 -mavx2 -mfma -mf16c)
 set(isa_avx512 64 32 avx512f -mavx512f -mavx512dq -mfma -mf16c -mprefer-vector-width=512)
 
 # Bits per real, whether complex, whether an integer, then the files.
-set(type_f32 32 0 0 tile fold row unary_real move)
-set(type_f64 64 0 0 tile fold row unary_real)
-set(type_c64 32 1 0 tile fold row unary_complex)
-set(type_c128 64 1 0 tile fold row unary_complex)
-set(type_i32 32 0 1 tile fold row unary_real)
-set(type_i64 64 0 1 tile fold row unary_real)
+set(type_f32 32 0 0 tile tropical fold nest row unary_real move)
+set(type_f64 64 0 0 tile tropical fold nest row unary_real)
+set(type_c64 32 1 0 tile fold nest row unary_complex)
+set(type_c128 64 1 0 tile fold nest row unary_complex)
+set(type_i32 32 0 1 tile tropical fold nest row unary_real)
+set(type_i64 64 0 1 tile tropical fold nest row unary_real)
 set(type_half 16 0 1 move)
 
 function(add_kernels isa type)
@@ -45,8 +45,9 @@ function(add_kernels isa type)
   set(einloom_objects ${einloom_objects} $<TARGET_OBJECTS:${target}> PARENT_SCOPE)
 endfunction()
 
-# GCC 12 vectorises this file's strided scalar loop with loads that reach one step past its end.
-set_source_files_properties(src/cpu/kernels/fold.c PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
+# GCC 12 vectorises strided scalar loops with loads that reach one step past their end.
+set_source_files_properties(src/cpu/kernels/fold.c src/cpu/kernels/nest.c src/cpu/kernels/tropical.c
+  PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
 
 foreach(isa portable ${vector_isas})
   foreach(type f32 f64 c64 c128)

@@ -1,5 +1,5 @@
-/* Derivatives of a function of tensors. Each call makes its own tapes, within those of any such call
- * that this thread is in, so they nest. All results are new references. */
+/* Derivatives of a function of tensors. Each call makes its own tapes, within those of any such
+ * call that this thread is in, so they nest. All results are new references. */
 #ifndef EINLOOM_DERIVATIVES_H
 #define EINLOOM_DERIVATIVES_H
 
@@ -33,7 +33,8 @@ EINLOOM_API einloom_status einloom_grad(const einloom_function *function,
                                         einloom_tensor *const *primals, einloom_tensor **value,
                                         einloom_tensor **gradients);
 
-/* The change of that gradient along the tangents, by forward over reverse. `gradients` may be NULL. */
+/* The change of that gradient along the tangents, by forward over reverse. `gradients` may be NULL.
+ */
 EINLOOM_API einloom_status einloom_hvp(const einloom_function *function,
                                        einloom_tensor *const *primals,
                                        einloom_tensor *const *tangents, einloom_tensor **gradients,

@@ -50,7 +50,7 @@ typedef enum einloom_precision {
 } einloom_precision;
 
 /* What stands for an einsum's sum and product. All but the first take real operands only, and no
- * rescaling, alpha, beta or addend. */
+ * rescaling, alpha or beta. */
 typedef enum einloom_semiring {
     EINLOOM_SEMIRING_PLUS_TIMES = 0,
     EINLOOM_SEMIRING_MAX_PLUS,

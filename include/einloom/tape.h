@@ -1,10 +1,10 @@
-/* Differentiation. A tensor is plain, or is tracked by a tape: a forward one gives it a tangent, and
- * a reverse one records how it was made. Every operation on a tracked operand gives a tracked
+/* Differentiation. A tensor is plain, or is tracked by a tape: a forward one gives it a tangent,
+ * and a reverse one records how it was made. Every operation on a tracked operand gives a tracked
  * result, which must be a new tensor. Tapes nest, for higher derivatives; tensors of two tapes of
  * which neither is within the other can't meet.
  *
- * A gradient is the conjugate of the derivative applied to the cotangent, so for a real loss that of
- * |z|^2 is 2z. It has the type and shape of its input. */
+ * A gradient is the conjugate of the derivative applied to the cotangent, so for a real loss that
+ * of |z|^2 is 2z. It has the type and shape of its input. */
 #ifndef EINLOOM_TAPE_H
 #define EINLOOM_TAPE_H
 
@@ -56,7 +56,8 @@ typedef struct einloom_backward {
 
 EINLOOM_API einloom_status einloom_tape_backward_sized(einloom_tape *tape,
                                                        const einloom_backward *pass,
-                                                       size_t pass_size, einloom_tensor **gradients);
+                                                       size_t pass_size,
+                                                       einloom_tensor **gradients);
 
 /* Gives a new C-ordered gradient for each input. It is EINLOOM_ERROR_STATE if the library has
  * written to a recorded tensor since. */

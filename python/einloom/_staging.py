@@ -144,6 +144,14 @@ class Staging:
             if dtype is not None and dtype.kind in "biu":
                 raise TypeError(f"rescaling needs a floating-point type, not {dtype}")
 
+    def check_order(self) -> None:
+        """Sums survive the way through another integer type, but maxima don't."""
+        if self.result.kind in "biu" and not is_readable(native(self.result)):
+            raise TypeError(
+                f"a semiring can't work in {self.result}; "
+                "set dtype to int32, int64 or a floating-point type"
+            )
+
 
 def _check_planned(position: int, array: Operand, planned: DType) -> None:
     if native(array.dtype) != native(planned):

@@ -25,6 +25,7 @@ static const char *const keyword_names[EL_PY_KEYWORD_COUNT] = {
     [EL_PY_LAYOUTS] = "layouts",
     [EL_PY_PROGRESS] = "progress",
     [EL_PY_PRECISION] = "precision",
+    [EL_PY_SEMIRING] = "semiring",
 };
 
 static PyObject *interned_keywords[EL_PY_KEYWORD_COUNT];

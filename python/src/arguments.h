@@ -26,6 +26,7 @@ typedef enum {
     EL_PY_LAYOUTS,
     EL_PY_PROGRESS,
     EL_PY_PRECISION,
+    EL_PY_SEMIRING,
     EL_PY_KEYWORD_COUNT
 } el_py_keyword;
 

@@ -62,7 +62,7 @@ static PyMethodDef functions[] = {
     {"einsum", EL_PY_FUNCTION(einsum), METH_FASTCALL | METH_KEYWORDS,
      "einsum(subscripts, /, *operands, out=None, dtype=None, order='K', casting='safe', "
      "optimize=True, alpha=1, beta=0, conj=(), algo='default', precision=None, memory_limit=None, "
-     "sliced=(), "
+     "semiring=None, sliced=(), "
      "rescale=False, minimize=None, seconds=None, seed=0, layouts=None, progress=None, "
      "runtime=None)\n"
      "--\n\n"
@@ -71,6 +71,7 @@ static PyMethodDef functions[] = {
      "out, dtype, order, casting and optimize are as in numpy.einsum. conj lists the positions\n"
      "of the operands to conjugate. algo is 'default', 'patient', 'gett', 'tgett' or 'ttgt'.\n"
      "precision='tf32' lets a GPU round the factors of float32 products.\n"
+     "semiring is 'max-plus', 'min-plus' or 'max-times', and replaces the sum and product.\n"
      "memory_limit bounds all but the operands and the result, in bytes, by slicing labels.\n"
      "minimize, seconds and seed are as in find_path. With rescale, the value is the pair\n"
      "(mantissa, exponent), and stands for mantissa * 2**exponent."},

@@ -279,8 +279,8 @@ static PyTypeObject plan_type = {
 static PyMethodDef functions[] = {
     {"plan", EL_PY_FUNCTION(create_plan), METH_FASTCALL | METH_KEYWORDS,
      "plan(subscripts, /, *operands, dtype=None, order='C', casting='safe', optimize=True, "
-     "conj=(), algo='default', precision=None, memory_limit=None, constants=(), sliced=(), "
-     "rescale=False, "
+     "conj=(), algo='default', precision=None, memory_limit=None, semiring=None, constants=(), "
+     "sliced=(), rescale=False, "
      "minimize=None, seconds=None, seed=0, layouts=None, progress=None, runtime=None)\n"
      "--\n\n"
      "Work out an einsum once, to run it many times on operands of the same shapes and types.\n\n"

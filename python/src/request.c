@@ -25,6 +25,13 @@ static const el_py_choice precisions[] = {
     {0},
 };
 
+static const el_py_choice semirings[] = {
+    {"max-plus", EINLOOM_SEMIRING_MAX_PLUS},
+    {"min-plus", EINLOOM_SEMIRING_MIN_PLUS},
+    {"max-times", EINLOOM_SEMIRING_MAX_TIMES},
+    {0},
+};
+
 static const el_py_choice searches[] = {
     {"greedy", EINLOOM_OPTIMIZE_GREEDY},
     {"optimal", EINLOOM_OPTIMIZE_OPTIMAL},
@@ -205,6 +212,11 @@ bool el_py_request_read_options(el_py_request *request, const el_py_keywords *ke
         !el_py_read_choice(given[EL_PY_PRECISION], "precision", precisions, &precision))
         return false;
     options->precision = precision;
+    int semiring = EINLOOM_SEMIRING_PLUS_TIMES;
+    if (given[EL_PY_SEMIRING] &&
+        !el_py_read_choice(given[EL_PY_SEMIRING], "semiring", semirings, &semiring))
+        return false;
+    options->semiring = semiring;
     if (given[EL_PY_OPTIMIZE] && !read_optimize(request, given[EL_PY_OPTIMIZE]))
         return false;
     if (given[EL_PY_CONJ] &&
@@ -247,9 +259,11 @@ bool el_py_run_options(const el_py_request *request, el_py_call *call, el_py_wat
                                      .beta = call->beta.pointer,
                                      .exponent = call->has_exponent ? &call->exponent : NULL,
                                      .progress = el_py_watch_progress(watch)};
-    if (!call->has_exponent || !call->staging)
+    bool is_tropical = request->options.semiring != EINLOOM_SEMIRING_PLUS_TIMES;
+    if (!(call->has_exponent || is_tropical) || !call->staging)
         return true;
-    PyObject *checked = PyObject_CallMethod(call->staging, "check_mantissa", NULL);
+    PyObject *checked =
+        PyObject_CallMethod(call->staging, is_tropical ? "check_order" : "check_mantissa", NULL);
     Py_XDECREF(checked);
     return checked != NULL;
 }

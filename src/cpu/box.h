@@ -18,7 +18,6 @@ typedef struct {
 typedef struct {
     char *data[EL_SLOTS];
     el_update update;
-    bool resume; /* earlier boxes have been folded into this output */
     bool stream;
     const el_scalar *scale;
     el_lines prefetch;

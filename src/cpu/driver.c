@@ -160,12 +160,10 @@ static int64_t output_buffer_bytes(const el_schedule *schedule) {
 static void add_partial_sums(el_worker *worker, char *sums) {
     const el_schedule *schedule = worker->schedule;
     const el_operation *operation = &schedule->operation;
-    einloom_binary_op op =
-        operation->kind == EL_PROBLEM_REDUCE ? operation->combine[EL_A] : EINLOOM_OP_ADD;
     int64_t bytes = output_buffer_bytes(schedule);
     for (int64_t part = 1; part < schedule->levels[EL_FOLDED].parts; part++)
         el_schedule_kernels(schedule, operation->compute)
-            ->row->combine(op, sums, sums, sums + part * bytes,
+            ->row->combine(operation->combine[EL_A], sums, sums, sums + part * bytes,
                            bytes / el_dtype_size(operation->compute));
     worker->buffers[EL_OUT] = sums;
     el_worker_store(worker, &(el_place){.edges = 0}, (el_lines){0});

@@ -14,32 +14,38 @@
 #define DECLARE_TYPE(isa, type)                                   \
     extern const el_tile_kernels EL_KERNEL_NAME(tile, isa, type); \
     extern const el_fold_kernels EL_KERNEL_NAME(fold, isa, type); \
+    extern const el_nest_kernels EL_KERNEL_NAME(nest, isa, type); \
     extern const el_row_kernels EL_KERNEL_NAME(row, isa, type);   \
     extern const el_unary_kernels EL_KERNEL_NAME(unary, isa, type);
 
+#define DECLARE_REAL(isa, type) \
+    DECLARE_TYPE(isa, type) extern const el_tile_kernels EL_KERNEL_NAME(tropical, isa, type);
+
 #define DECLARE_ISA(isa, ISA, bytes)                             \
     extern const el_move_kernels EL_KERNEL_NAME(move, isa, f32); \
-    DECLARE_TYPE(isa, f32) DECLARE_TYPE(isa, f64) DECLARE_TYPE(isa, c64) DECLARE_TYPE(isa, c128)
+    DECLARE_REAL(isa, f32) DECLARE_REAL(isa, f64) DECLARE_TYPE(isa, c64) DECLARE_TYPE(isa, c128)
 
 EACH_ISA(DECLARE_ISA)
-DECLARE_TYPE(portable, i32)
-DECLARE_TYPE(portable, i64)
+DECLARE_REAL(portable, i32)
+DECLARE_REAL(portable, i64)
 extern const el_move_kernels EL_KERNEL_NAME(move, portable, half);
 
-#define ENTRY(move_isa, isa, type, bytes)                                              \
-    {                                                                                  \
-        bytes, &EL_KERNEL_NAME(move, move_isa, f32), &EL_KERNEL_NAME(tile, isa, type), \
-            &EL_KERNEL_NAME(fold, isa, type), &EL_KERNEL_NAME(row, isa, type),         \
-            &EL_KERNEL_NAME(unary, isa, type)                                          \
+#define ENTRY(move_isa, isa, type, bytes, tropical)                                      \
+    {                                                                                    \
+        bytes, &EL_KERNEL_NAME(move, move_isa, f32), &EL_KERNEL_NAME(tile, isa, type),   \
+            &EL_KERNEL_NAME(fold, isa, type), &EL_KERNEL_NAME(nest, isa, type),          \
+            &EL_KERNEL_NAME(row, isa, type), &EL_KERNEL_NAME(unary, isa, type), tropical \
     }
+#define REAL_ENTRY(move_isa, isa, type, bytes) \
+    ENTRY(move_isa, isa, type, bytes, &EL_KERNEL_NAME(tropical, isa, type))
 
-#define ISA_ENTRIES(isa, ISA, bytes)                                 \
-    [EL_ISA_##ISA] = {[EINLOOM_F32] = ENTRY(isa, isa, f32, bytes),   \
-                      [EINLOOM_F64] = ENTRY(isa, isa, f64, bytes),   \
-                      [EINLOOM_C64] = ENTRY(isa, isa, c64, bytes),   \
-                      [EINLOOM_C128] = ENTRY(isa, isa, c128, bytes), \
-                      [EINLOOM_I32] = ENTRY(isa, portable, i32, 16), \
-                      [EINLOOM_I64] = ENTRY(isa, portable, i64, 16)},
+#define ISA_ENTRIES(isa, ISA, bytes)                                       \
+    [EL_ISA_##ISA] = {[EINLOOM_F32] = REAL_ENTRY(isa, isa, f32, bytes),    \
+                      [EINLOOM_F64] = REAL_ENTRY(isa, isa, f64, bytes),    \
+                      [EINLOOM_C64] = ENTRY(isa, isa, c64, bytes, NULL),   \
+                      [EINLOOM_C128] = ENTRY(isa, isa, c128, bytes, NULL), \
+                      [EINLOOM_I32] = REAL_ENTRY(isa, portable, i32, 16),  \
+                      [EINLOOM_I64] = REAL_ENTRY(isa, portable, i64, 16)},
 
 const el_kernels *el_kernels_for(el_isa isa, einloom_dtype dtype) {
     static const el_kernels half = {.move = &EL_KERNEL_NAME(move, portable, half)};

@@ -87,7 +87,10 @@ void el_worker_store(el_worker *worker, const el_place *place, el_lines prefetch
         el_update update = {run->alpha, run->beta,
                             operation->kind == EL_PROBLEM_PERMUTE &&
                                 operation->function[EL_A] == EINLOOM_OP_CONJUGATE};
-        row->update(result, values, elements, &update);
+        if (el_is_tropical(operation->semiring))
+            row->combine(el_semiring_sum(operation->semiring), result, result, values, elements);
+        else
+            row->update(result, values, elements, &update);
         values = result;
     }
     if (operation->dtype[EL_OUT] != operation->compute) {
@@ -136,7 +139,6 @@ void el_worker_compute(el_worker *worker, const el_turn *turn) {
     bool stores = worker->stages_output && turn->last;
     work_left left = {turn->prefetch, worker->body_cycles + (stores ? worker->outward.cycles : 0)};
     el_visit visit = {.update = {EL_ONE, EL_ZERO, false},
-                      .resume = !turn->first,
                       .stream = worker->streams && !worker->stages_output,
                       .scale = worker->run->scale};
     for (int slot = 0; slot <= inputs; slot++) {
@@ -161,7 +163,7 @@ void el_worker_compute(el_worker *worker, const el_turn *turn) {
     worker->held.offsets = place->offsets;
     if (!worker->stages_output)
         visit.update = (el_update){worker->run->alpha, worker->run->beta, false};
-    if (visit.resume)
+    if (!turn->first)
         visit.update.beta = EL_ONE;
     visit.prefetch = lines_for(&left, worker->body_cycles);
     schedule->body->run(&worker->box, worker->scratch + schedule->scratch.body_tables, &visit);

@@ -88,6 +88,11 @@ void el_problem_over_shape(el_problem *problem, const el_layout *output, const e
     el_problem_canonicalize(problem);
 }
 
+void el_problem_of_filling(el_problem *problem, const el_layout *output) {
+    static const int64_t no_strides[EINLOOM_MAX_RANK];
+    el_problem_over_shape(problem, output, &(el_layout){EINLOOM_I32, .strides = no_strides});
+}
+
 const char *el_problem_kind_name(el_problem_kind kind) {
     static const char *const names[] = {
         [EL_PROBLEM_CONTRACT] = "contract", [EL_PROBLEM_REDUCE] = "reduce",

@@ -4,9 +4,8 @@
 #ifndef EL_EXPR_PROBLEM_H
 #define EL_EXPR_PROBLEM_H
 
+#include "expr/semiring.h"
 #include "tensor/layout.h"
-
-#include <einloom/primitives.h>
 
 enum {
     /* Extents are at least 2 and their product is at most EL_MAX_ITERATIONS. */
@@ -30,7 +29,8 @@ typedef struct {
     int64_t stride[EL_SLOTS]; /* in elements; 0 in unused slots */
 } el_loop;
 
-/* Each kind stores alpha * value + beta * out, and doesn't read `out` if beta is 0. */
+/* Each kind stores alpha * value + beta * out, and doesn't read `out` if beta is 0. In a tropical
+ * semiring, alpha is 1 and beta is 0 or 1, and that sum too is the semiring's. */
 typedef enum {
     EL_PROBLEM_CONTRACT,    /* value: the sum of A * B over the folded loops */
     EL_PROBLEM_REDUCE,      /* value: A, folded by combine[EL_A] */
@@ -49,12 +49,13 @@ typedef struct {
     einloom_dtype dtype[EL_SLOTS];
     /* Outside elementwise problems: IDENTITY, or CONJUGATE on a complex input. */
     einloom_unary_op function[EL_SLOTS];
-    einloom_binary_op combine[EL_SLOTS];
+    einloom_binary_op combine[EL_SLOTS]; /* in a contraction, that of EL_A is the semiring's sum */
     /* Bit `slot`: other work will have pushed that tensor out of the caches. Only a hint. */
     unsigned cold;
     /* Bit `slot`: that input is the same in every run, so it may be packed in advance. */
     unsigned constant;
     bool allows_tf32;
+    einloom_semiring semiring;
 } el_operation;
 
 /* Solvers see only canonical problems: no loop of extent 0 or 1, neighbours fused where every
@@ -83,6 +84,9 @@ unsigned el_problem_in_place_inputs(const el_problem *problem);
 /* The canonical problem that copies `input` to `output`, of one shape and type; or, with a NULL
  * `input`, that scales `output`. The shape must not be empty. */
 void el_problem_over_shape(el_problem *problem, const el_layout *output, const el_layout *input);
+
+/* The canonical problem that sets every element of `output` to alpha, if A is an I32 that is 1. */
+void el_problem_of_filling(el_problem *problem, const el_layout *output);
 
 /* "contract", "reduce", "permute", "elementwise" or "scale". */
 const char *el_problem_kind_name(el_problem_kind kind);

@@ -80,7 +80,8 @@ static void choose_kernel(const el_draft *draft, const el_pass_request *request,
     const el_kernel_shape *shape = &pass->shape;
     el_gpu_habit habit = el_gpu_of_backend(draft->request->backend)->habit;
     el_kernel_key *key = &pass->key;
-    *key = (el_kernel_key){request->family, request->operation->compute, .tile = request->tile};
+    *key = (el_kernel_key){request->family, request->operation->compute, .tile = request->tile,
+                           .semiring = request->operation->semiring};
     key->is_wide = habit == EL_GPU_ALWAYS_WIDE ||
                    needs_wide_offsets(draft->job, pass, el_max(1, request->parts));
     key->is_specialized = request->work.bytes >= SPECIALIZED_BYTES ||

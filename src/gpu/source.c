@@ -57,6 +57,8 @@ static void write_source(el_text *text, const el_kernel_key *key, einloom_runtim
     define(text, "IS_COMPLEX", el_dtype_is_complex(key->compute));
     define(text, "IS_INTEGER", el_dtype_is_integer(key->compute));
     define(text, "IS_WIDE", key->is_wide);
+    define(text, "SEMIRING_SUM", el_semiring_sum(key->semiring));
+    define(text, "SEMIRING_PRODUCT", el_semiring_product(key->semiring));
     define(text, "INPUTS", key->inputs);
     define(text, "ROWS", key->tile.rows);
     define(text, "COLUMNS", key->tile.columns);

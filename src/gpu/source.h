@@ -4,7 +4,7 @@
 #ifndef EL_GPU_SOURCE_H
 #define EL_GPU_SOURCE_H
 
-#include "base/dtype.h"
+#include "expr/semiring.h"
 
 #include <einloom/runtime.h>
 
@@ -24,8 +24,8 @@ typedef struct {
     int rows, columns, depth;
 } el_tile;
 
-/* It has no padding, so its bytes identify it. The last four fields hold a byte for each slot or
- * group, the first lowest. */
+/* It has no padding, so its bytes identify it. The four unsigned fields hold a byte for each slot
+ * or group, the first lowest. */
 typedef struct {
     el_kernel_family family;
     einloom_dtype compute;
@@ -35,6 +35,7 @@ typedef struct {
     int is_specialized;
     uint32_t dtypes;                      /* 0: as the parameters say */
     uint32_t functions, combines, counts; /* 0 unless specialised */
+    einloom_semiring semiring;
 } el_kernel_key;
 
 const char *el_kernel_name(el_kernel_family family);

@@ -35,6 +35,7 @@ bool el_add_joining(el_draft *draft, int64_t parts) {
     joining.operation = (el_operation){EL_PROBLEM_REDUCE, 1, operation->compute,
                                        .dtype = {operation->dtype[EL_OUT], operation->compute}};
     joining.operation.combine[EL_A] = operation->combine[EL_A];
+    joining.operation.semiring = operation->semiring;
     int64_t outputs = 1;
     int count = 0;
     for (; problem->loops[count].stride[EL_OUT] != 0; outputs *= problem->loops[count++].extent)

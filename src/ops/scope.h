@@ -58,7 +58,8 @@ einloom_tensor *el_cast(el_scope *s, einloom_tensor *x, einloom_dtype dtype);
 /* A plain 1 where a real x is above 0, and else 0. */
 einloom_tensor *el_is_positive(el_scope *s, einloom_tensor *x);
 
-/* An einsum of one or two operands. A `*` after one's labels conjugates it: "...ji*,...jk->...ik". */
+/* An einsum of one or two operands. A `*` after one's labels conjugates it: "...ji*,...jk->...ik".
+ */
 einloom_tensor *el_einsum1(el_scope *s, const char *subscripts, einloom_tensor *x);
 einloom_tensor *el_einsum2(el_scope *s, const char *subscripts, einloom_tensor *x,
                            einloom_tensor *y);
@@ -77,8 +78,8 @@ einloom_tensor *el_widen(el_scope *s, einloom_tensor *x, int axis, int64_t start
 einloom_tensor *el_own_copy(el_scope *s, einloom_tensor *x);
 
 /* einloom_rule_apply on the scope's runtime. `size` bytes of `context` are copied for the rule,
- * which then has no `release`; with a size of 0 the context is handed over as it is. Gives the first
- * output, and `outputs` may be NULL if that is the only one. No input may be NULL. */
+ * which then has no `release`; with a size of 0 the context is handed over as it is. Gives the
+ * first output, and `outputs` may be NULL if that is the only one. No input may be NULL. */
 einloom_tensor *el_apply(el_scope *s, const einloom_rule *rule, void *context, size_t size,
                          int input_count, einloom_tensor *const *inputs, einloom_tensor **outputs);
 

@@ -56,13 +56,13 @@ static einloom_status set_slicing(el_builder *builder) {
     return EINLOOM_OK;
 }
 
-/* With no elements to fold, a sum is 0 and a product is 1. */
+/* With no elements to fold, a sum is the semiring's zero and a product is 1. */
 static einloom_status add_empty_fold(el_builder *builder) {
     if (builder->meaning.result.elements == 0)
         return EINLOOM_OK;
     if (builder->call->fold == EINLOOM_OP_ADD)
         return el_add_scaling(builder);
-    el_value one = {.elements = 1, .dtype = EINLOOM_I32, .place.space = EL_IN_ONE};
+    el_value one = el_value_of_one();
     return el_add_final_steps(builder, &one, 1);
 }
 
@@ -95,7 +95,9 @@ static einloom_status build(el_builder *builder, int64_t limit, int64_t *needed)
 
 /* Summing lone labels first saves work but stores a tensor, so a tight limit goes without it. */
 einloom_status el_attempt(el_builder *builder, int64_t limit, int64_t *needed) {
-    builder->sums_first = true;
+    /* A negative factor doesn't distribute over a max, and a pair of operands may have such. */
+    builder->sums_first =
+        builder->plan->semiring != EINLOOM_SEMIRING_MAX_TIMES || builder->call->operand_count > 2;
     builder->summed_first = false;
     EL_TRY(build(builder, limit, needed));
     builder->sums_first = false;

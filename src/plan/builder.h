@@ -59,6 +59,10 @@ static inline int64_t el_value_bytes(const el_value *value) {
     return value->elements * el_dtype_size(value->dtype);
 }
 
+static inline el_value el_value_of_one(void) {
+    return (el_value){.elements = 1, .dtype = EINLOOM_I32, .place.space = EL_IN_ONE};
+}
+
 /* The position of a label among the axes, or -1. */
 static inline int el_axes_find(el_axes axes, int label) {
     for (int axis = 0; axis < axes.rank; axis++) {
@@ -94,7 +98,7 @@ einloom_status el_result_value(el_builder *builder, el_value *value);
 /* As el_add_steps, into the result, which may have a diagonal. */
 einloom_status el_add_final_steps(el_builder *builder, const el_value *inputs, int input_count);
 
-/* Adds the steps that scale the whole result by beta. */
+/* Adds the steps that scale the whole result by beta, or set it to a tropical semiring's zero. */
 einloom_status el_add_scaling(el_builder *builder);
 
 /* Where slices are added up: the result, or a wider copy of it. */

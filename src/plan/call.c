@@ -70,6 +70,11 @@ einloom_status el_options_check(const einloom_options *options) {
                        (int)options->optimize);
     if ((unsigned)options->precision > EINLOOM_PRECISION_TF32)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "%d is not a precision", (int)options->precision);
+    if ((unsigned)options->semiring > EINLOOM_SEMIRING_MAX_TIMES)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "%d is not a semiring", (int)options->semiring);
+    if (options->rescale && el_is_tropical(options->semiring))
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the %s semiring can't be rescaled",
+                       el_semiring_name(options->semiring));
     if (options->memory_limit < 0)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "memory_limit is negative");
     if (!(options->patient_seconds >= 0))
@@ -201,6 +206,7 @@ void el_call_finish_problem(const el_call *call, el_problem *problem) {
     el_operation *operation = &problem->operation;
     int last = problem->loop_count - 1;
     operation->allows_tf32 = call->options->precision == EINLOOM_PRECISION_TF32;
+    operation->semiring = call->options->semiring;
     if (operation->input_count == 0) {
         operation->kind = EL_PROBLEM_SCALE;
     } else if (call->terms) {
@@ -209,9 +215,11 @@ void el_call_finish_problem(const el_call *call, el_problem *problem) {
             operation->combine[EL_A + i] = call->terms[i].combine;
     } else if (operation->input_count == 2) {
         operation->kind = EL_PROBLEM_CONTRACT;
+        operation->combine[EL_A] = el_semiring_sum(operation->semiring);
     } else if (last >= 0 && problem->loops[last].stride[EL_OUT] == 0) {
         operation->kind = EL_PROBLEM_REDUCE;
-        operation->combine[EL_A] = call->fold;
+        operation->combine[EL_A] =
+            el_is_tropical(operation->semiring) ? el_semiring_sum(operation->semiring) : call->fold;
     } else {
         operation->kind = EL_PROBLEM_PERMUTE;
     }

@@ -143,7 +143,8 @@ static einloom_status try_shortcuts(shortcut *self, el_arena *arena, bool small)
     EL_TRY(el_call_resolve(self->call, arena, &self->meaning));
     if (self->meaning.expression.result_has_diagonal)
         return EINLOOM_OK;
-    EL_TRY(el_call_prepare(self->call, &self->meaning.result, &self->factors));
+    EL_TRY(el_call_prepare(self->call, &self->meaning.result, self->call->options->semiring,
+                           &self->factors));
     if (may_be_view(self->call) && is_view(self))
         return make_view(self);
     return small ? run_if_small(self) : EINLOOM_OK;

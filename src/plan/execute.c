@@ -9,7 +9,6 @@ static const double SECONDS_BETWEEN_REPORTS = 2e-3;
 static const double LEAST_STEP_SECONDS = 5e-8;
 
 static inline char *base_of(const el_execution *self, const el_place *place) {
-    static const int32_t one = 1;
     if (place->space == EL_IN_WORKSPACE)
         return self->workspace + place->at;
     if (place->space == EL_IN_OPERAND)
@@ -20,7 +19,7 @@ static inline char *base_of(const el_execution *self, const el_place *place) {
         return (char *)self->plan->constants.block.data + place->at;
     if (place->space == EL_NOWHERE)
         return NULL;
-    return (char *)(self->backend->queue ? self->backend->queue->one : &one);
+    return el_address_of_one(self->backend);
 }
 
 static inline void *locate(const el_execution *self, const el_place *place) {
@@ -73,6 +72,10 @@ static inline einloom_status run_step(el_execution *self, const el_step *step, e
     run->on_device.weight = NULL;
     if (store == EL_STORE_NORMALIZED || store == EL_STORE_ALIGNED)
         return run_rescaling(self, step, run);
+    if (store == EL_STORE_ZERO)
+        run->alpha = el_semiring_zero(self->plan->semiring, step->compute);
+    if (store == EL_STORE_NEUTRAL)
+        run->alpha = el_semiring_neutral(self->plan->semiring, step->compute);
     if (store == EL_STORE_ADDED || store == EL_STORE_SUMMED) {
         run->beta = EL_ONE;
         run->alpha.real *= self->scales.weight;

@@ -38,9 +38,11 @@ static void add_time(el_text *text, double seconds) {
 static void add_totals(el_text *text, const einloom_plan *plan) {
     totals sum = add_up(plan);
     const el_backend *backend = plan->runtime->backend;
-    el_text_add(text, "%" PRId64 " step%s in %s on %s (%s", sum.steps, sum.steps == 1 ? "" : "s",
-                el_dtype_name(plan->results[0].dtype), einloom_runtime_name(plan->runtime),
-                backend->isa);
+    el_text_add(text, "%" PRId64 " step%s in ", sum.steps, sum.steps == 1 ? "" : "s");
+    if (el_is_tropical(plan->semiring))
+        el_text_add(text, "%s ", el_semiring_name(plan->semiring));
+    el_text_add(text, "%s on %s (%s", el_dtype_name(plan->results[0].dtype),
+                einloom_runtime_name(plan->runtime), backend->isa);
     if (!backend->queue)
         el_text_add(text, ", %d thread%s", backend->threads, backend->threads == 1 ? "" : "s");
     el_text_add(text, "): flops %.4g, workspace %" PRId64 " bytes, ", sum.flops,

@@ -47,7 +47,8 @@ static int64_t *put_settings(int64_t *at, const el_call *call) {
                         (call->result != NULL) | (call->terms != NULL) << 1 |
                             options->rescale << 2 | call->layouts.manual << 3 |
                             options->precision << 4,
-                        options->minimize};
+                        options->minimize,
+                        options->semiring};
     uint64_t packed = 0, terms = 0;
     for (size_t i = 0; i < sizeof small / sizeof *small; i++)
         packed = packed << 8 | small[i];

@@ -73,6 +73,7 @@ einloom_status el_plan_build(const el_call *call, einloom_plan **plan) {
     atomic_init(&made->references, 1);
     made->runtime = el_runtime_queue(call->runtime) ? NULL : einloom_runtime_retain(call->runtime);
     made->memory_limit = call->options->memory_limit;
+    made->semiring = call->options->semiring;
     made->rescales = call->options->rescale;
     max_align_t buffer[128];
     el_builder builder = {

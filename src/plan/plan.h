@@ -30,10 +30,12 @@ typedef struct {
 
 /* The alpha and beta that a step runs with. */
 typedef enum {
-    EL_STORE_PLAIN,  /* 1 and 0 */
-    EL_STORE_SCALED, /* the run's */
-    EL_STORE_ADDED,  /* the run's alpha, and 1 */
-    EL_STORE_SUMMED, /* 1 and 1 */
+    EL_STORE_PLAIN,   /* 1 and 0 */
+    EL_STORE_SCALED,  /* the run's */
+    EL_STORE_ADDED,   /* the run's alpha, and 1 */
+    EL_STORE_SUMMED,  /* 1 and 1 */
+    EL_STORE_ZERO,    /* the semiring's zero, and 0 */
+    EL_STORE_NEUTRAL, /* what the semiring's sum starts from, and 0 */
     /* These scale their output by a power of two; see backend/scales.h. */
     EL_STORE_NORMALIZED,
     EL_STORE_ALIGNED
@@ -107,6 +109,7 @@ struct einloom_plan {
     unsigned in_place;
     einloom_list *path;
     int64_t path_length;
+    einloom_semiring semiring;
     bool rescales;
     bool is_one_step; /* from the two operands to the result, with no workspace */
     struct {

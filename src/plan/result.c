@@ -20,7 +20,17 @@ static einloom_status add_scaling_of(el_builder *builder, const el_value *whole,
     return el_add_plain_steps(builder, whole, NULL, &problem, store);
 }
 
+/* `layout` is of the result, or of a part that starts where it does. */
+static einloom_status add_filling(el_builder *builder, const el_layout *layout, el_store store) {
+    el_value result = whole_result(builder), one = el_value_of_one();
+    el_problem problem;
+    el_problem_of_filling(&problem, layout);
+    return el_add_plain_steps(builder, &result, &one, &problem, store);
+}
+
 einloom_status el_add_scaling(el_builder *builder) {
+    if (el_is_tropical(builder->plan->semiring))
+        return add_filling(builder, &builder->meaning.result, EL_STORE_ZERO);
     el_value result = whole_result(builder);
     return add_scaling_of(builder, &result, &builder->meaning.result, EL_STORE_SCALED);
 }
@@ -49,6 +59,10 @@ einloom_status el_add_final_steps(el_builder *builder, const el_value *inputs, i
     el_value result;
     EL_TRY(el_result_value(builder, &result));
     bool diagonal = meaning->expression.result_has_diagonal;
+    if (diagonal && el_is_tropical(builder->plan->semiring)) {
+        EL_TRY(el_add_scaling(builder));
+        return el_add_steps(builder, &result, inputs, input_count, EL_STORE_PLAIN);
+    }
     /* Scaling first would round beta * C to a half type before the sum is added to it. */
     if (diagonal && !el_dtype_is_half(result.dtype)) {
         EL_TRY(el_add_scaling(builder));
@@ -72,8 +86,26 @@ static einloom_dtype sum_type(const el_builder *builder) {
                : compute;
 }
 
+/* Rounding commutes with max and min, so slices are joined in the result whatever its type. */
+static einloom_status begin_tropical_sum(el_builder *builder, el_sum *sum) {
+    EL_TRY(el_result_value(builder, &sum->slice));
+    if (builder->meaning.expression.result_has_diagonal)
+        EL_TRY(el_add_scaling(builder));
+    el_axes axes = builder->meaning.expression.result;
+    int64_t shape[EINLOOM_MAX_RANK], strides[EINLOOM_MAX_RANK] = {0};
+    for (int axis = 0; axis < axes.rank; axis++) {
+        int first = el_axes_find(axes, axes.labels[axis]);
+        shape[axis] = first == axis ? sum->layout.shape[axis] : 1;
+        strides[first] += sum->layout.shape[axis] > 1 ? sum->layout.strides[axis] : 0;
+    }
+    el_layout written = {sum->layout.dtype, axes.rank, shape, .strides = strides};
+    return add_filling(builder, &written, EL_STORE_NEUTRAL);
+}
+
 einloom_status el_sum_begin(el_builder *builder, el_sum *sum) {
     *sum = (el_sum){builder->meaning.result, whole_result(builder), .store = EL_STORE_ADDED};
+    if (el_is_tropical(builder->plan->semiring))
+        return begin_tropical_sum(builder, sum);
     if (sum->layout.dtype == sum_type(builder)) {
         EL_TRY(el_result_value(builder, &sum->slice));
         return el_add_scaling(builder);

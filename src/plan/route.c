@@ -171,6 +171,8 @@ static bool add_copy(el_route *route, int slot, const loop_order *order) {
     el_operation *operation = &stage->problem.operation;
     einloom_dtype dtype = main->operation.dtype[slot];
     *operation = (el_operation){EL_PROBLEM_PERMUTE, 1, .compute = el_dtype_compute(dtype)};
+    /* Only the last stage may have to join its values to the output's. */
+    operation->semiring = slot == EL_OUT ? main->operation.semiring : EINLOOM_SEMIRING_PLUS_TIMES;
     operation->dtype[original] = dtype;
     operation->dtype[copy] = slot == EL_OUT ? operation->compute : dtype;
     main->operation.dtype[slot] = operation->dtype[copy];

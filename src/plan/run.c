@@ -86,7 +86,8 @@ static einloom_status check_addend(const einloom_tensor *addend, const el_layout
                : EINLOOM_OK;
 }
 
-einloom_status el_call_prepare(const el_call *call, const el_layout *result, el_factors *factors) {
+einloom_status el_call_prepare(const el_call *call, const el_layout *result,
+                               einloom_semiring semiring, el_factors *factors) {
     const einloom_run_options *run = call->run;
     const el_queue *queue = call->runtime->backend->queue;
     for (int i = 0; i < call->operand_count; i++) {
@@ -104,6 +105,10 @@ einloom_status el_call_prepare(const el_call *call, const el_layout *result, el_
     bool on_device = queue && queue->scalars_on_device;
     factors->alpha = read_factor(run->alpha, EL_ONE, result->dtype, on_device);
     factors->beta = read_factor(run->beta, EL_ZERO, result->dtype, on_device);
+    if (el_is_tropical(semiring) &&
+        !(el_scalar_is(factors->alpha, 1) && el_scalar_is(factors->beta, 0)))
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the %s semiring takes no alpha or beta",
+                       el_semiring_name(semiring));
     factors->device_alpha = on_device ? run->alpha : NULL;
     factors->device_beta = on_device ? run->beta : NULL;
     for (int i = 0; call->terms && i < call->operand_count; i++) {
@@ -166,6 +171,19 @@ static einloom_status make_target(const einloom_plan *plan, const el_call *call,
     return el_tensor_allocate(el_runtime_queue(call->runtime), layout, target);
 }
 
+__attribute__((noinline)) static einloom_status store_empty_sum(const einloom_plan *plan,
+                                                                const el_backend *backend,
+                                                                const einloom_tensor *to,
+                                                                const el_factors *factors) {
+    if (!el_is_tropical(plan->semiring) || to->layout.elements == 0)
+        return move(backend, to, NULL, factors);
+    el_problem problem;
+    el_problem_of_filling(&problem, &to->layout);
+    return el_run_at_once(backend, &problem,
+                          (el_run){{to->data, el_address_of_one(backend)},
+                                   el_semiring_zero(plan->semiring, to->layout.dtype)});
+}
+
 static einloom_status compute(const einloom_plan *plan, const el_call *call,
                               const el_factors *factors, char *workspace, einloom_tensor **result) {
     const el_backend *backend = call->runtime->backend;
@@ -188,7 +206,7 @@ static einloom_status compute(const einloom_plan *plan, const el_call *call,
                               .progress = call->run->progress};
     if (status == EINLOOM_OK)
         status = slices.start < slices.stop ? el_execute(&execution, &slices)
-                                            : move(backend, target, NULL, factors);
+                                            : store_empty_sum(plan, backend, target, factors);
     if (status == EINLOOM_OK && call->run->exponent)
         *call->run->exponent = execution.scales.slice.is_zero ? 0 : execution.scales.slice.power;
     if (status == EINLOOM_OK && !call->result) {
@@ -277,7 +295,7 @@ static einloom_status order_streams(const el_call *call, bool is_after) {
 
 einloom_status el_plan_run(const einloom_plan *plan, const el_call *call, einloom_tensor **result) {
     el_factors factors;
-    EL_TRY(el_call_prepare(call, &plan->results[0], &factors));
+    EL_TRY(el_call_prepare(call, &plan->results[0], plan->semiring, &factors));
     const einloom_run_options *run = call->run;
     if (plan->is_one_step && call->result && !run->addend && !run->slices && !run->exponent &&
         !el_call_result_overlaps(call, 0))

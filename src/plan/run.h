@@ -14,6 +14,12 @@ einloom_status el_plan_run(const einloom_plan *plan, const el_call *call, einloo
 /* Runs a copy or a scaling that no plan has, with no workspace. */
 einloom_status el_run_at_once(const el_backend *backend, const el_problem *problem, el_run run);
 
+/* An I32 that is 1, in the back end's memory. It must not be written. */
+static inline void *el_address_of_one(const el_backend *backend) {
+    static const int32_t one = 1;
+    return (void *)(backend->queue ? backend->queue->one : &one);
+}
+
 /* Of `bytes`, only whole multiples of 8. */
 einloom_status el_clear(const el_backend *backend, void *data, int64_t bytes);
 
@@ -30,7 +36,8 @@ typedef struct {
 } el_factors;
 
 /* Reads the scalars, and checks what a plan can't: the tensors' data, and the run options. */
-einloom_status el_call_prepare(const el_call *call, const el_layout *result, el_factors *factors);
+einloom_status el_call_prepare(const el_call *call, const el_layout *result,
+                               einloom_semiring semiring, el_factors *factors);
 
 /* Whether writing the call's given result could change an operand before it is read. `in_place` is
  * as in a plan. */

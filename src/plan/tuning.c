@@ -60,6 +60,8 @@ static entry_fields describe(const el_task *task, task_text *storage) {
                     operation->function[slot] == EINLOOM_OP_CONJUGATE ? "*" : "");
     if (operation->allows_tf32)
         el_text_add(&text, " tf32");
+    if (el_is_tropical(operation->semiring))
+        el_text_add(&text, " %s", el_semiring_name(operation->semiring));
     for (int i = 0; i < task->problem->loop_count; i++) {
         const el_loop *loop = &task->problem->loops[i];
         el_text_add(&text, " %" PRId64, loop->extent);
@@ -94,7 +96,8 @@ static bool interpret(const el_task *task, const entry_fields *fields, el_choice
 
 /* Only the steps of an einsum are tuned, and only those are described in full. */
 static bool is_tunable(const el_operation *operation) {
-    return operation->kind != EL_PROBLEM_ELEMENTWISE && operation->combine[EL_A] == EINLOOM_OP_ADD;
+    return operation->kind != EL_PROBLEM_ELEMENTWISE &&
+           (operation->combine[EL_A] == EINLOOM_OP_ADD || el_is_tropical(operation->semiring));
 }
 
 bool el_tuning_recall(const el_task *task, el_choice *choice) {

@@ -94,5 +94,8 @@ einloom_status el_call_find_types(const el_call *call, einloom_dtype *result,
                                   einloom_dtype *compute) {
     EL_TRY(find_result_type(call, result));
     *compute = el_dtype_compute(*result);
+    if (el_is_tropical(call->options->semiring) && el_dtype_is_complex(*compute))
+        return EL_FAIL(EINLOOM_ERROR_TYPE, "the %s semiring doesn't apply to the complex type %s",
+                       el_semiring_name(call->options->semiring), el_dtype_name(*compute));
     return call->terms ? check_terms(call, *result, compute) : check_binary(call->fold, *compute);
 }

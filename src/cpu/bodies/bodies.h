@@ -29,7 +29,8 @@ double el_product_cycles(const el_schedule *schedule, el_product_shape shape);
 
 /* The kernels of a product. A real A with a complex B uses the real ones, on twice the lanes. */
 static inline const el_tile_kernels *el_product_kernels(const el_schedule *schedule) {
-    return el_schedule_kernels(schedule, schedule->access[EL_A].dtype)->tile;
+    return el_tiles_in(el_schedule_kernels(schedule, schedule->access[EL_A].dtype),
+                       schedule->operation.semiring);
 }
 
 /* Of a large product's copy of B. */

@@ -5,10 +5,9 @@
 static bool has_tiny_rows(const el_box *box) {
     const el_operation *operation = &box->schedule->operation;
     int64_t length = el_box_size(box, EL_LANE), rows = 1;
-    bool tiny =
-        box->schedule->body == &el_across_body && length >= 2 && length <= EL_TINY_ROW &&
-        el_box_size(box, EL_K) == 1 && !el_dtype_is_complex(operation->compute) &&
-        (operation->kind == EL_PROBLEM_CONTRACT || operation->combine[EL_A] == EINLOOM_OP_ADD);
+    bool tiny = box->schedule->body == &el_across_body && length >= 2 && length <= EL_TINY_ROW &&
+                el_box_size(box, EL_K) == 1 && !el_dtype_is_complex(operation->compute) &&
+                operation->combine[EL_A] == EINLOOM_OP_ADD;
     int64_t size = el_dtype_size(operation->compute);
     for (int i = box->first[EL_M]; tiny && i < box->first[EL_M + 1]; rows *= box->loops[i++].extent)
         for (int slot = 0; slot <= operation->input_count; slot++)
@@ -39,26 +38,22 @@ static bool outputs_share_b(const el_box *box) {
 static void run(const el_box *box, void *tables, const el_visit *visit) {
     const el_schedule *schedule = box->schedule;
     const el_operation *operation = &schedule->operation;
-    bool product = operation->kind == EL_PROBLEM_CONTRACT;
     el_fold fold = {.data = {visit->data[EL_OUT], visit->data[EL_A], visit->data[EL_B]},
                     .length = el_box_size(box, EL_LANE),
                     .terms = tables,
                     .term_count = el_box_size(box, EL_K),
                     .output_count = el_box_size(box, EL_M),
-                    .product = product,
+                    .product = operation->kind == EL_PROBLEM_CONTRACT,
                     .b_repeats = el_box_step(box, EL_LANE, EL_B) == 0,
                     .b_shared = outputs_share_b(box),
                     .conjugate_a = operation->function[EL_A] == EINLOOM_OP_CONJUGATE,
                     .conjugate_b = operation->function[EL_B] == EINLOOM_OP_CONJUGATE,
-                    .op = product ? EINLOOM_OP_ADD : operation->combine[EL_A],
+                    .semiring = operation->semiring,
+                    .op = operation->combine[EL_A],
                     .tiny_rows = has_tiny_rows(box),
-                    .resume = visit->resume,
                     .update = visit->update,
                     .prefetch = visit->prefetch};
     fold.outputs = fold.terms + fold.term_count;
-    /* Only a sum can be resumed through beta. */
-    if (fold.op != EINLOOM_OP_ADD)
-        fold.update.beta = EL_ZERO;
     const el_fold_kernels *kernels = el_schedule_kernels(schedule, operation->compute)->fold;
     (schedule->body == &el_across_body ? kernels->across : kernels->along)(&fold);
 }

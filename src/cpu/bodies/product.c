@@ -88,6 +88,7 @@ static void prepare(const el_box *box, void *memory) {
                         .b_step = el_box_step(box, EL_DEPTH, EL_B),
                         .depth = el_box_size(box, EL_DEPTH),
                         .repeats = el_box_span(box, first[EL_BATCH], first_tabulated_batch(box)),
+                        .semiring = schedule->operation.semiring,
                         .conjugate_a = schedule->operation.function[EL_A] == EINLOOM_OP_CONJUGATE,
                         .conjugate_b = schedule->operation.function[EL_B] == EINLOOM_OP_CONJUGATE,
                         .prefetch_output = schedule->tile.large && !box->staged[EL_OUT]};

@@ -3,36 +3,23 @@
 #include "base/integers.h"
 #include "cpu/simd/element.h"
 
-#include <math.h>
-
 enum {
     /* Independent sums, to hide the latency of one addition. */
     WAYS = 4,
     STRIDE = WAYS * LANES
 };
 
-/* Constant in each instance of a kernel. */
+/* Constant in each instance of a kernel. Tropical products are the exception: to keep their
+ * instances few, they test `b_repeats` and `adds` as they go. */
 typedef struct {
     einloom_binary_op op;
     bool product, b_repeats, b_shared;
+    bool adds; /* the product is A + B */
 } form;
 
 typedef struct {
     const char *a, *b;
 } rows;
-
-INLINE vec identity(einloom_binary_op op) {
-    if (op == EINLOOM_OP_ADD)
-        return v_splat(0);
-    if (op == EINLOOM_OP_MULTIPLY)
-        return v_alternate(1, EL_COMPLEX ? 0 : 1);
-#if EL_INTEGER
-    real lowest = (real)1 << (EL_REAL_BITS - 1);
-    return v_splat(op == EINLOOM_OP_MAX ? lowest : ~lowest);
-#else
-    return v_splat(op == EINLOOM_OP_MAX ? -INFINITY : INFINITY);
-#endif
-}
 
 INLINE rows rows_of(const el_fold *fold, form kind, const el_offsets *output,
                     const el_offsets *term) {
@@ -40,14 +27,21 @@ INLINE rows rows_of(const el_fold *fold, form kind, const el_offsets *output,
     return (rows){a, kind.product ? fold->data[EL_B] + (output->slot[EL_B] + term->slot[EL_B]) : a};
 }
 
+INLINE vec load_lanes(const char *row, int64_t at, int64_t lanes) {
+    const char *place = row + at * ELEMENT_BYTES;
+    return lanes == LANES ? v_load(place) : v_load_prefix(place, e_prefix(lanes));
+}
+
 /* Takes in `lanes` elements from position `at`. The other lanes of the sum stay as they are. */
 INLINE void take(product_sum *sum, form kind, rows from, int64_t at, int64_t lanes) {
     bool whole = lanes == LANES;
-    prefix first = e_prefix(lanes);
     word_vec used = (word_vec){EACH_LANE(LANE_XOR, 0)} < (word)(lanes * PARTS);
-    const char *a_at = from.a + at * ELEMENT_BYTES;
-    vec a = whole ? v_load(a_at) : v_load_prefix(a_at, first);
-    if (!kind.product) {
+    vec a = load_lanes(from.a, at, lanes);
+    if (kind.product && kind.op != EINLOOM_OP_ADD) {
+        vec b = kind.b_repeats ? e_splat(from.b) : load_lanes(from.b, at, lanes);
+        a = kind.adds ? a + b : a * b;
+    }
+    if (!kind.product || kind.op != EINLOOM_OP_ADD) {
         vec folded = e_combine(kind.op, sum->by_real, a);
         sum->by_real =
             whole || kind.op == EINLOOM_OP_ADD ? folded : v_select(used, folded, sum->by_real);
@@ -55,8 +49,7 @@ INLINE void take(product_sum *sum, form kind, rows from, int64_t at, int64_t lan
         /* An infinite B would make NaN of the zeros in unused lanes. */
         product_add(sum, a, whole ? e_splat(from.b) : v_select(used, e_splat(from.b), v_splat(0)));
     } else {
-        const char *b_at = from.b + at * ELEMENT_BYTES;
-        product_add(sum, a, whole ? v_load(b_at) : v_load_prefix(b_at, first));
+        product_add(sum, a, load_lanes(from.b, at, lanes));
     }
 }
 
@@ -80,7 +73,7 @@ INLINE void take_stride(product_sum *sums, form kind, rows from, int64_t at) {
 INLINE void clear(product_sum *sums, form kind) {
     UNROLL
     for (int way = 0; way < WAYS; way++)
-        sums[way] = (product_sum){identity(kind.op), v_splat(0)};
+        sums[way] = (product_sum){e_identity(kind.op), v_splat(0)};
 }
 
 /* With no B, A stands where B would in a product. */
@@ -94,14 +87,16 @@ INLINE vec value_of(product_sum sum, form kind, product_signs signs) {
     return EL_COMPLEX ? sum.by_real * signs.of_real : sum.by_real;
 }
 
-INLINE void store(const el_fold *fold, form kind, const updater *update, char *out, vec value,
-                  int64_t lanes) {
-    if (kind.op != EINLOOM_OP_ADD && fold->resume)
-        value = e_combine(kind.op, v_load_prefix(out, e_prefix(lanes)), value);
-    if (lanes == LANES)
+INLINE void store(form kind, const updater *update, char *out, vec value, int64_t lanes) {
+    if (kind.op != EINLOOM_OP_ADD) {
+        if (update->reads)
+            value = e_combine(kind.op, load_lanes(out, 0, lanes), value);
+        v_store_prefix(out, value, e_prefix(lanes));
+    } else if (lanes == LANES) {
         e_update(update, out, value);
-    else
+    } else {
         e_update_prefix(update, out, value, e_prefix(lanes));
+    }
 }
 
 INLINE el_prefetch pace(const el_fold *fold) {
@@ -163,11 +158,12 @@ INLINE void store_element(const el_fold *fold, form kind, const updater *update,
                           const el_offsets *output, vec lanes) {
     char *out = fold->data[EL_OUT] + output->slot[EL_OUT];
     vec value = fold_lanes(kind, lanes);
-    if (kind.op != EINLOOM_OP_ADD && fold->resume)
-        value = e_combine(kind.op, e_splat(out), value);
-    value = e_scaled_value(update, value);
-    if (update->reads)
+    if (kind.op == EINLOOM_OP_ADD)
+        value = e_scaled_value(update, value);
+    if (update->reads && kind.op == EINLOOM_OP_ADD)
         value += e_scale(update->beta, e_splat(out));
+    else if (update->reads)
+        value = e_combine(kind.op, e_splat(out), value);
     memcpy(out, &value, ELEMENT_BYTES);
 }
 
@@ -196,8 +192,8 @@ INLINE void sum_tiny_rows(const el_fold *fold, form kind, const updater *update,
     clear(sums, kind);
     take_rest(sums, kind, from, first * length, count * length);
     vec values[WAYS] = {sums[0].by_real, sums[1].by_real, sums[2].by_real, sums[3].by_real};
-    store(fold, kind, update, fold->data[EL_OUT] + first * ELEMENT_BYTES,
-          sum_columns(values, length), count);
+    store(kind, update, fold->data[EL_OUT] + first * ELEMENT_BYTES, sum_columns(values, length),
+          count);
 }
 
 INLINE void across_tiny_rows(const el_fold *fold, form kind, int length) {
@@ -271,7 +267,7 @@ INLINE void along_short_row(const el_fold *fold, form kind, const el_offsets *ou
     }
     updater update = updater_of(&fold->update);
     for (int64_t at = 0; at < fold->length; at += LANES)
-        store(fold, kind, &update, fold->data[EL_OUT] + (output->slot[EL_OUT] + at * ELEMENT_BYTES),
+        store(kind, &update, fold->data[EL_OUT] + (output->slot[EL_OUT] + at * ELEMENT_BYTES),
               value_of(sums[at / LANES], kind, signs_of(fold)), el_min(LANES, fold->length - at));
 }
 
@@ -293,8 +289,8 @@ INLINE void along_piece(const el_fold *fold, form kind, const updater *update,
     UNROLL
     for (int64_t way = 0; way < WAYS; way++)
         if (count > way * LANES)
-            store(fold, kind, update, out + way * sizeof(vec),
-                  value_of(sums[way], kind, signs_of(fold)), el_min(LANES, count - way * LANES));
+            store(kind, update, out + way * sizeof(vec), value_of(sums[way], kind, signs_of(fold)),
+                  el_min(LANES, count - way * LANES));
 }
 
 INLINE void along_in(const el_fold *fold, form kind) {
@@ -326,7 +322,14 @@ INLINE void run_form(const el_fold *given, bool lanes_folded, form kind) {
 }
 
 INLINE void dispatch(const el_fold *fold, bool lanes_folded) {
-    if (fold->product && fold->b_repeats)
+    bool tropical = !EL_COMPLEX && fold->product && el_is_tropical(fold->semiring);
+    if (tropical && fold->semiring == EINLOOM_SEMIRING_MIN_PLUS)
+        run_form(fold, lanes_folded, (form){EINLOOM_OP_MIN, true, fold->b_repeats, .adds = true});
+    else if (tropical)
+        run_form(fold, lanes_folded,
+                 (form){EINLOOM_OP_MAX, true, fold->b_repeats,
+                        .adds = fold->semiring == EINLOOM_SEMIRING_MAX_PLUS});
+    else if (fold->product && fold->b_repeats)
         run_form(fold, lanes_folded, (form){EINLOOM_OP_ADD, .product = true, .b_repeats = true});
     else if (fold->product && fold->b_shared && lanes_folded)
         run_form(fold, lanes_folded, (form){EINLOOM_OP_ADD, .product = true, .b_shared = true});
@@ -350,33 +353,4 @@ static void along(const el_fold *fold) {
     dispatch(fold, false);
 }
 
-INLINE vec nest_sum(const el_nest *nest, const char *a, const char *b) {
-    const el_loop *loop = &nest->loops[0];
-    real by_real[2] = {0}, by_imag[2] = {0};
-    for (int64_t k = 0; k < loop->extent; k++) {
-        const real *x = (const real *)(a + k * loop->stride[EL_A]);
-        const real *y = (const real *)(b + k * loop->stride[EL_B]);
-        for (int part = 0; part < PARTS; part++) {
-            by_real[part] += x[0] * y[part];
-            by_imag[part] += x[PARTS - 1] * y[part];
-        }
-    }
-    return product_value((product_sum){e_splat(by_real), e_splat(by_imag)},
-                         signs_for(nest->conjugate_a, nest->conjugate_b));
-}
-
-static void nest(const el_nest *nest) {
-    const el_loop *inner = &nest->loops[1], *outer = &nest->loops[2];
-    updater update = updater_of(&nest->update);
-    for (int64_t i = 0; i < outer->extent; i++) {
-        for (int64_t j = 0; j < inner->extent; j++) {
-            char *at[EL_B + 1];
-            UNROLL
-            for (int slot = 0; slot <= EL_B; slot++)
-                at[slot] = nest->data[slot] + (i * outer->stride[slot] + j * inner->stride[slot]);
-            e_update_prefix(&update, at[EL_OUT], nest_sum(nest, at[EL_A], at[EL_B]), e_prefix(1));
-        }
-    }
-}
-
-const el_fold_kernels EL_KERNEL_EXPORT(fold) = {across, along, nest};
+const el_fold_kernels EL_KERNEL_EXPORT(fold) = {across, along};

@@ -55,7 +55,8 @@ typedef struct {
     int overlap;
     int64_t repeats; /* the data move on by repeat_step each time */
     el_offsets repeat_step;
-    el_update update; /* where it is complex, a real kernel takes its lanes in pairs */
+    el_update update;          /* where it is complex, a real kernel takes its lanes in pairs */
+    einloom_semiring semiring; /* as in a Problem; a tropical one has tile kernels of its own */
     bool conjugate_a, conjugate_b;
     bool stream; /* may bypass the cache: needs aligned columns */
     bool prefetch_output;
@@ -85,14 +86,15 @@ typedef struct {
     int64_t length;
     const el_offsets *outputs, *terms;
     int64_t output_count, term_count;
-    bool product, b_repeats; /* a product is always folded by ADD */
+    bool product, b_repeats;
     bool conjugate_a, conjugate_b;
-    einloom_binary_op op;
-    bool b_shared; /* all outputs have the same rows of B */
+    einloom_semiring semiring; /* of a product */
+    einloom_binary_op op;      /* folds a lone A */
+    bool b_shared;             /* all outputs have the same rows of B */
     /* A real sum of one term, in rows of 2 to EL_TINY_ROW elements that follow one another in each
      * input, as the outputs do. The tables aren't read. */
     bool tiny_rows;
-    bool resume; /* for other ops than ADD: fold in what the output holds */
+    /* Only an ordinary sum is scaled. Other folds take in the output, unless beta is 0. */
     el_update update;
     el_lines prefetch;
 } el_fold;
@@ -103,12 +105,16 @@ typedef struct {
     el_loop loops[3]; /* with strides in bytes */
     bool conjugate_a, conjugate_b;
     el_update update;
+    einloom_semiring semiring; /* as in a Problem */
 } el_nest;
+
+typedef struct {
+    void (*run)(const el_nest *nest);
+} el_nest_kernels;
 
 typedef struct {
     void (*across)(const el_fold *fold); /* folds the lanes too: an output is one element */
     void (*along)(const el_fold *fold);  /* keeps the lanes: an output is a row */
-    void (*nest)(const el_nest *nest);
 } el_fold_kernels;
 
 /* On `count` contiguous elements. `to` may be an input, except in conversions. */
@@ -184,8 +190,15 @@ typedef struct {
     const el_move_kernels *move;
     const el_tile_kernels *tile;
     const el_fold_kernels *fold;
+    const el_nest_kernels *nest;
     const el_row_kernels *row;
     const el_unary_kernels *unary;
+    const el_tile_kernels *tropical; /* NULL for a complex type */
 } el_kernels;
+
+static inline const el_tile_kernels *el_tiles_in(const el_kernels *kernels,
+                                                 einloom_semiring semiring) {
+    return el_is_tropical(semiring) ? kernels->tropical : kernels->tile;
+}
 
 #endif

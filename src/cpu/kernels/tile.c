@@ -1,37 +1,16 @@
 /* Register tiles of a matrix product. A is broadcast from any strides and each vector of B has its
  * own address, so one kernel serves operands that are packed and operands that are read in place.
  */
-#include "cpu/simd/element.h"
-
-/* The accumulators, a row of B and one broadcast must fit the registers. Each row also takes a
- * general register. */
-#define ROWS_FITTING(vectors) ((EL_VECTOR_REGISTERS - 1 - (vectors)) / (vectors))
-#define MAX_ROWS(vectors)                                                                          \
-    (EL_VECTOR_REGISTERS == 16 && (vectors) == 4                                                   \
-         ? 0                                                                                       \
-         : (ROWS_FITTING(vectors) < EL_MAX_TILE_ROWS ? ROWS_FITTING(vectors) : EL_MAX_TILE_ROWS) / \
-               PARTS)
-
-/* Constant in each instance of the kernel. */
-typedef struct {
-    int rows, vectors;
-    bool partial;
-} shape;
+#define SPARE_REGISTERS 1 /* for a broadcast */
+#include "cpu/kernels/tile_parts.h"
 
 typedef product_sum accumulators[EL_MAX_TILE_ROWS][EL_MAX_TILE_VECTORS];
-
-typedef struct {
-    const char *a[EL_MAX_TILE_ROWS], *b[EL_MAX_TILE_VECTORS];
-    int64_t a_at, b_at;
-    prefix first;
-} sources;
 
 INLINE void take_step(accumulators sums, shape size, sources *from, const el_tiles *tiles) {
     vec b[EL_MAX_TILE_VECTORS];
     UNROLL
     for (int v = 0; v < size.vectors; v++)
-        b[v] = size.partial ? v_load_prefix(from->b[v] + from->b_at, from->first)
-                            : v_load(from->b[v] + from->b_at);
+        b[v] = load_b(size, from, v);
     UNROLL
     for (int i = 0; i < size.rows; i++) {
         const real *a = (const real *)(from->a[i] + from->a_at);
@@ -70,13 +49,6 @@ INLINE void accumulate(accumulators sums, shape size, sources *from, const el_ti
         }
     } while (++term < tiles->terms + tiles->term_count);
 }
-
-/* Where a tile goes. */
-typedef struct {
-    char *out;
-    const int64_t *rows;
-    const el_column *columns;
-} target;
 
 /* A real kernel's lanes may be the parts of complex numbers. */
 INLINE vec scale_pairs(el_scalar by, vec v) {
@@ -183,18 +155,6 @@ INLINE void finish(accumulators sums, shape size, store_mode mode, const el_tile
         store(sums, size, SLOWLY, tiles, to);
 }
 
-INLINE void prefetch_tile(shape size, target to) {
-    UNROLL
-    for (int i = 0; i < size.rows; i++) {
-        const char *row = to.out + to.rows[i];
-        UNROLL
-        for (int v = 0; v < size.vectors; v += EL_MAX_VECTOR_BYTES / EL_VECTOR_BYTES)
-            __builtin_prefetch(row + to.columns[v].out);
-        __builtin_prefetch(row + to.columns[size.vectors - 1].out +
-                           (size.partial ? 0 : sizeof(vec) - 1));
-    }
-}
-
 INLINE void multiply_all(shape size, el_tiles *tiles) {
     store_mode mode = mode_of(tiles);
     el_prefetch prefetch = tiles->prefetch;
@@ -234,35 +194,4 @@ INLINE void multiply(int rows, int vectors, el_tiles *tiles) {
         multiply_all((shape){rows, vectors, false}, tiles);
 }
 
-#define EACH_ROW_COUNT(F, v) F(1, v) F(2, v) F(3, v) F(4, v) F(5, v) F(6, v) F(7, v) F(8, v)
-#define DEFINE(rows, vectors)                              \
-    static void tile_##rows##x##vectors(el_tiles *tiles) { \
-        multiply(rows, vectors, tiles);                    \
-    }
-#define NAME(rows, vectors) tile_##rows##x##vectors,
-
-EACH_ROW_COUNT(DEFINE, 1)
-EACH_ROW_COUNT(DEFINE, 2)
-EACH_ROW_COUNT(DEFINE, 3)
-EACH_ROW_COUNT(DEFINE, 4)
-
-static void pack(const el_tiles *tiles, const el_unpacked *from) {
-    const el_column *origins = from->columns, *targets = tiles->columns;
-    prefix first = e_prefix(tiles->lanes);
-    bool whole = tiles->lanes == LANES;
-    for (int64_t k = 0, count = from->column_count; k < tiles->depth; k++) {
-        const char *row = from->b + k * from->b_step;
-        char *packed = tiles->data[EL_B] + k * tiles->b_step;
-        for (int64_t i = 0; i < count; i++)
-            v_store(packed + targets[i].b,
-                    whole ? v_load(row + origins[i].b) : v_load_prefix(row + origins[i].b, first));
-    }
-}
-
-const el_tile_kernels EL_KERNEL_EXPORT(tile) = {
-    {MAX_ROWS(1), MAX_ROWS(2), MAX_ROWS(3), MAX_ROWS(4)},
-    {{EACH_ROW_COUNT(NAME, 1)},
-     {EACH_ROW_COUNT(NAME, 2)},
-     {EACH_ROW_COUNT(NAME, 3)},
-     {EACH_ROW_COUNT(NAME, 4)}},
-    pack};
+EXPORT_TILES(tile);

@@ -47,6 +47,14 @@ INLINE void v_store_prefix(void *to, vec value, prefix first) {
                         (__m128i)(first.words & 2 ? _mm_movehl_ps(rest, rest) : rest));
 }
 
+INLINE vec v_max(vec a, vec b) {
+    return INTRINSIC(max)(a, b);
+}
+
+INLINE vec v_min(vec a, vec b) {
+    return INTRINSIC(min)(a, b);
+}
+
 INLINE void v_stream(void *to, vec value) {
     INTRINSIC(stream)(to, value);
 }

@@ -26,6 +26,14 @@ INLINE void v_store_prefix(void *to, vec value, prefix first) {
     INTRINSIC(mask_storeu)(to, first, value);
 }
 
+INLINE vec v_max(vec a, vec b) {
+    return INTRINSIC(max)(a, b);
+}
+
+INLINE vec v_min(vec a, vec b) {
+    return INTRINSIC(min)(a, b);
+}
+
 INLINE void v_stream(void *to, vec value) {
     INTRINSIC(stream)(to, value);
 }

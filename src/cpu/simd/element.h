@@ -5,6 +5,8 @@
 #include "cpu/kernels/kernels.h"
 #include "cpu/simd/vector.h"
 
+#include <math.h>
+
 enum {
     PARTS = EL_COMPLEX ? 2 : 1,
     LANES = REALS / PARTS,
@@ -86,6 +88,19 @@ INLINE vec e_combine(einloom_binary_op op, vec a, vec b) {
     default:
         return EL_INTEGER ? a : a / b;
     }
+}
+
+INLINE vec e_identity(einloom_binary_op op) {
+    if (op == EINLOOM_OP_ADD)
+        return v_splat(0);
+    if (op == EINLOOM_OP_MULTIPLY)
+        return v_alternate(1, EL_COMPLEX ? 0 : 1);
+#if EL_INTEGER
+    real lowest = (real)1 << (EL_REAL_BITS - 1);
+    return v_splat(op == EINLOOM_OP_MAX ? lowest : ~lowest);
+#else
+    return v_splat(op == EINLOOM_OP_MAX ? -INFINITY : INFINITY);
+#endif
 }
 
 /* A scalar factor. A real one skips the cross terms, which would turn an infinity into NaN. */

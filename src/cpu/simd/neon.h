@@ -7,6 +7,20 @@
 #include <arm_neon.h>
 
 #if EL_REAL_BITS == 32
+#define INTRINSIC(name, a, b) (vec) v##name##q_f32((float32x4_t)(a), (float32x4_t)(b))
+#else
+#define INTRINSIC(name, a, b) (vec) v##name##q_f64((float64x2_t)(a), (float64x2_t)(b))
+#endif
+
+INLINE vec v_max(vec a, vec b) {
+    return INTRINSIC(max, a, b);
+}
+
+INLINE vec v_min(vec a, vec b) {
+    return INTRINSIC(min, a, b);
+}
+
+#if EL_REAL_BITS == 32
 INLINE vec v_permute(vec low, vec high, word_vec index) {
     word_vec bytes = (index & (2 * REALS - 1)) * 0x04040404 + 0x03020100;
     uint8x16x2_t table = {{(uint8x16_t)low, (uint8x16_t)high}};

@@ -5,6 +5,14 @@
 #include "base/half.h"
 #include "cpu/simd/unmasked.h"
 
+INLINE vec v_max(vec a, vec b) {
+    return v_select((word_vec)(a > b), a, b);
+}
+
+INLINE vec v_min(vec a, vec b) {
+    return v_select((word_vec)(a < b), a, b);
+}
+
 INLINE vec v_permute(vec low, vec high, word_vec index) {
     vec result = {0};
     for (int i = 0; i < REALS; i++)

@@ -31,4 +31,8 @@ typedef double real;
 typedef real vec __attribute__((vector_size(EL_VECTOR_BYTES)));
 typedef word word_vec __attribute__((vector_size(EL_VECTOR_BYTES)));
 
+INLINE vec v_select(word_vec condition, vec if_true, vec if_false) {
+    return (vec)((condition & (word_vec)if_true) | (~condition & (word_vec)if_false));
+}
+
 #endif

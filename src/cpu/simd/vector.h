@@ -2,6 +2,7 @@
  * Each instruction set's header adds what the compiler can't express:
  *   v_prefix, v_load_prefix, v_store_prefix   the first 0 to REALS lanes, touching no other memory
  *   v_stream, v_stream_fence                  an aligned store that bypasses the cache
+ *   v_max, v_min                              of floating-point lanes; a NaN may be lost
  *   v_permute                                 lane i takes lane index[i] of two vectors, cyclically
  *   v_load_f16, v_store_f16                   half-precision conversion */
 #ifndef EL_CPU_SIMD_VECTOR_H
@@ -65,10 +66,6 @@ INLINE vec v_splat(real value) {
 /* `even` in the even lanes and `odd` in the others. */
 INLINE vec v_alternate(real even, real odd) {
     return SHUFFLE(v_splat(even), v_splat(odd), LANE_EVEN_BLOCKS, 1);
-}
-
-INLINE vec v_select(word_vec condition, vec if_true, vec if_false) {
-    return (vec)((condition & (word_vec)if_true) | (~condition & (word_vec)if_false));
 }
 
 /* Exchanges neighbouring blocks of `block` lanes, a constant power of two below REALS. */

@@ -30,6 +30,7 @@ typedef struct {
     const el_cpu_backend *cpu;
     const el_kernels *kernels;
     method method;
+    einloom_semiring semiring;
     int size, width;
     bool swapped, conjugate_a, conjugate_b;
     int loop_count;
@@ -129,6 +130,7 @@ static bool propose(const el_request *request, el_candidate *candidate) {
     state->width = state->kernels->vector_bytes >> __builtin_ctz(state->size);
     picks p = pick_loops(problem, state->width);
     state->method = p.method;
+    state->semiring = operation->semiring;
     state->swapped = p.swapped;
     state->conjugate_a = operation->function[p.swapped ? EL_B : EL_A] == EINLOOM_OP_CONJUGATE;
     state->conjugate_b = operation->function[p.swapped ? EL_A : EL_B] == EINLOOM_OP_CONJUGATE;
@@ -164,8 +166,9 @@ static void run_nest(const small *state, char *const *data, factors by) {
                     {state->loops[K], state->loops[N], state->loops[M]},
                     state->conjugate_a,
                     state->conjugate_b,
-                    {*by.alpha, *by.beta, false}};
-    state->kernels->fold->nest(&nest);
+                    {*by.alpha, *by.beta, false},
+                    state->semiring};
+    state->kernels->nest->run(&nest);
 }
 
 static void run_fold(const small *state, char *const *data, factors by) {
@@ -177,6 +180,7 @@ static void run_fold(const small *state, char *const *data, factors by) {
                     .outputs = across ? table : &origin,
                     .terms = across ? &origin : table,
                     .product = true,
+                    .semiring = state->semiring,
                     .conjugate_a = state->conjugate_a,
                     .conjugate_b = state->conjugate_b,
                     .update = {*by.alpha, *by.beta, false}};
@@ -200,7 +204,7 @@ enum {
 /* Multiplies all rows of A by the columns that `tiles` lists. */
 static void multiply_columns(const small *state, el_tiles *tiles, el_cut columns) {
     const el_loop *m = &state->loops[M];
-    const el_tile_kernels *kernels = state->kernels->tile;
+    const el_tile_kernels *kernels = el_tiles_in(state->kernels, state->semiring);
     int64_t a_rows[CHUNK], out_rows[CHUNK];
     tiles->a_rows = a_rows;
     tiles->out_rows = out_rows;
@@ -264,6 +268,7 @@ static void run_tiles(const small *state, char *const *data, factors by) {
         .repeats = batch->extent,
         .repeat_step = {{batch->stride[EL_OUT], batch->stride[EL_A], batch->stride[EL_B]}},
         .update = {*by.alpha, *by.beta, false},
+        .semiring = state->semiring,
         .conjugate_a = state->conjugate_a,
         .conjugate_b = state->conjugate_b,
         .prefetch = el_prefetch_over((el_lines){0}, 1),

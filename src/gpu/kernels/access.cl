@@ -158,6 +158,6 @@ FUNCTION factors read_factors(PARAMETERS p, GLOBAL const void *alpha, GLOBAL con
 FUNCTION void store(PARAMETERS p, GLOBAL void *out, offset at, factors by, number value) {
     value = scale_by(by.alpha, value);
     if (!equals(by.beta, 0))
-        value = add(value, scale_by(by.beta, load(out, at, DTYPE(OUT))));
+        value = combine(SEMIRING_SUM, value, scale_by(by.beta, load(out, at, DTYPE(OUT))));
     put(out, at, DTYPE(OUT), value);
 }

@@ -5,7 +5,7 @@
 #if INPUTS == 1
 #define FOLD BINARY(A)
 #else
-#define FOLD EINLOOM_OP_ADD
+#define FOLD SEMIRING_SUM
 #endif
 
 FUNCTION number fold_terms(PARAMETERS p, GLOBAL const void *a, GLOBAL const void *b, offsets place,
@@ -17,7 +17,7 @@ FUNCTION number fold_terms(PARAMETERS p, GLOBAL const void *a, GLOBAL const void
 #if INPUTS == 1
         folded = combine(FOLD, folded, value);
 #else
-        folded = multiply_add(value, load_input(p, B, b, place.at[B] + term.at[B]), folded);
+        folded = take_product(value, load_input(p, B, b, place.at[B] + term.at[B]), folded);
 #endif
     }
     return folded;

@@ -21,7 +21,7 @@ FUNCTION void fetch(PARAMETERS p, int slot, int width, GLOBAL const void *data, 
     for (int i = 0; i < LOADS(width); i++) {
         position at = position_of(width, p->shape.along_sums[slot], i);
         offset index = indices[at.index], term = at.k < DEPTH ? terms[at.k] : PADDING;
-        cells[i] = ZERO_CELL;
+        cells[i] = PADDING_CELL(slot);
         if (index != PADDING && term != PADDING)
             cells[i] = load_cell(p, slot, data, base + index + term);
     }
@@ -68,7 +68,7 @@ KERNEL {
     number sums[SUMS];
     UNROLL
     for (int i = 0; i < SUMS; i++)
-        sums[i] = make(0, 0);
+        sums[i] = neutral(SEMIRING_SUM);
     BARRIER();
 
     cell a_cells[LOADS(ROWS)], b_cells[LOADS(COLUMNS)];

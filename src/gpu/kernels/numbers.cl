@@ -137,3 +137,10 @@ FUNCTION number neutral(int operation) {
         return make(operation == EINLOOM_OP_MAX ? LOWEST : HIGHEST, 0);
     return make(operation == EINLOOM_OP_MULTIPLY ? 1 : 0, 0);
 }
+
+/* sum + p * q, in the kernel's semiring. */
+FUNCTION number take_product(number p, number q, number sum) {
+    if (SEMIRING_SUM == EINLOOM_OP_ADD)
+        return multiply_add(p, q, sum);
+    return combine(SEMIRING_SUM, sum, combine(SEMIRING_PRODUCT, p, q));
+}

@@ -13,7 +13,8 @@ typedef number cell;
 #define CELL(width, index, k) ((k)*LINE(width) + (index))
 
 #define load_cell load_input
-#define ZERO_CELL make(0, 0)
+/* Past the end of a sum both cells are padding, and their product must change nothing. */
+#define PADDING_CELL(slot) neutral((slot) == A ? SEMIRING_SUM : SEMIRING_PRODUCT)
 
 FUNCTION int row_of(int sum) {
     return THREAD / ACROSS * OWN_ROWS + sum / OWN_COLUMNS;
@@ -35,7 +36,7 @@ FUNCTION void multiply_tiles(number *sums, LOCAL const cell *a, LOCAL const cell
             number left = a[CELL(ROWS, row_of(i), k)];
             UNROLL
             for (int j = 0; j < OWN_COLUMNS; j++)
-                sums[i + j] = multiply_add(left, right[j], sums[i + j]);
+                sums[i + j] = take_product(left, right[j], sums[i + j]);
         }
     }
 }

@@ -29,7 +29,7 @@ FUNCTION int column_of(int sum) {
 #define LINE (DEPTH + (BITS == 64 ? 4 : 8))
 #define CELLS(width) ((width)*LINE)
 #define CELL(width, index, k) ((index)*LINE + (k))
-#define ZERO_CELL 0
+#define PADDING_CELL(slot) 0
 
 #if BITS == 64
 

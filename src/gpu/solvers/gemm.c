@@ -140,7 +140,8 @@ static bool propose(const el_request *request, el_candidate *candidate) {
     el_nest calls;
     el_request reserve = *request;
     reserve.workspace_limit = 0;
-    if (!takes_types(el_gpu_of_backend(request->backend), &request->problem->operation) ||
+    if (el_is_tropical(request->problem->operation.semiring) ||
+        !takes_types(el_gpu_of_backend(request->backend), &request->problem->operation) ||
         !describe_product(request->problem, &vendor, &calls))
         return propose_own(request, candidate);
     el_draft draft = {request, &el_gpu_of_backend(request->backend)->device->properties, candidate,

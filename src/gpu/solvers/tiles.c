@@ -24,6 +24,7 @@ static bool propose_mma(const el_request *request, el_candidate *candidate) {
     const el_operation *operation = &request->problem->operation;
     einloom_dtype input = operation->dtype[EL_A];
     return el_gpu_of_backend(request->backend)->device->properties.has_tensor_cores &&
+           !el_is_tropical(operation->semiring) &&
            (input == EINLOOM_F64 || el_dtype_is_half(input)) && operation->dtype[EL_B] == input &&
            operation->compute == el_dtype_compute(input) &&
            el_propose_tiles(request, candidate, EL_KERNEL_MMA, el_tile_shape(0, operation->compute),
