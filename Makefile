@@ -99,6 +99,7 @@ bench: package
 	@$(SETUP) peers
 	$(WITH_PACKAGE) $(PYTHON) bench/run.py $(if $(CASES),'$(CASES)') \
 		$(if $(THREADS),--threads '$(THREADS)')
+	$(WITH_PACKAGE) $(PYTHON) bench/semirings.py $(if $(THREADS),--threads '$(THREADS)')
 
 bench-networks: package
 	$(WITH_PACKAGE) $(PYTHON) bench/networks.py $(if $(CASES),'$(CASES)') \

@@ -8,6 +8,7 @@
 #include "support/notation.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum {
     MAX_ITERATIONS = 40000
@@ -280,10 +281,14 @@ static void check_formula(formula *f, notation_style style) {
                           .result_labels = written.result_labels,
                           .conjugate.values = conjugated,
                           .dtype = bound.dtype,
+                          .semiring = f->semiring,
                           .patient_seconds = LITTLE_PATIENCE},
               .run.addend = bound.addend};
-    c.run.alpha = scalar_argument(&bound.alpha, f->alpha, 1);
-    c.run.beta = scalar_argument(&bound.beta, f->beta, 0);
+    /* Other semirings refuse scalars in a GPU's memory, whatever their values. */
+    if (f->semiring == EINLOOM_SEMIRING_PLUS_TIMES) {
+        c.run.alpha = scalar_argument(&bound.alpha, f->alpha, 1);
+        c.run.beta = scalar_argument(&bound.beta, f->beta, 0);
+    }
     for (int i = 0; i < f->term_count; i++) {
         c.operands[i] = bound.operands[i];
         if (f->terms[i].function == EINLOOM_OP_CONJUGATE)
@@ -304,19 +309,37 @@ static void check_formula(formula *f, notation_style style) {
     unbind_formula(f, &bound);
 }
 
-static void check_expression(void) {
+static notation_style random_style(void) {
     notation_style style = {.implicit = random_chance(0.25)};
     if (random_chance(0.3)) {
         style.first_named_label = random_between(0, 3);
         style.empty_ellipses = true;
     }
+    return style;
+}
+
+static void check_expression(void) {
+    notation_style style = random_style();
     check_formula(random_expression(style), style);
 }
 
-static void check_pair(void) {
+static void check_tropical_expression(void) {
+    notation_style style = random_style();
+    check_formula(in_random_semiring(random_expression(style), false), style);
+}
+
+static formula *random_pair(void) {
     formula *f = random_contraction((contraction_shape)random_between(0, SHAPE_COUNT - 1));
     give_every_label_an_operand(f);
-    check_formula(f, (notation_style){0});
+    return f;
+}
+
+static void check_pair(void) {
+    check_formula(random_pair(), (notation_style){0});
+}
+
+static void check_tropical_pair(void) {
+    check_formula(in_random_semiring(random_pair(), false), (notation_style){0});
 }
 
 static void expressions(void **state) {
@@ -327,8 +350,15 @@ static void larger_pairs(void **state) {
     for_each_case(1000, check_pair);
 }
 
+/* On a GPU most cases compile a kernel or two. */
+static void semirings(void **state) {
+    bool on_gpu = getenv("EINLOOM_TEST_RUNTIME") != NULL;
+    for_each_case(on_gpu ? 150 : 1500, check_tropical_expression);
+    for_each_case(on_gpu ? 40 : 300, check_tropical_pair);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(expressions),
-                                       cmocka_unit_test(larger_pairs)};
+                                       cmocka_unit_test(larger_pairs), cmocka_unit_test(semirings)};
     return RUN_TESTS(tests, argc, argv);
 }

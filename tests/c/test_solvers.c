@@ -155,6 +155,17 @@ static void check_contraction(void) {
     check_formula(random_contraction(shape_under_test), EL_PROBLEM_CONTRACT);
 }
 
+static void check_tropical_contraction(void) {
+    formula *f = random_contraction((contraction_shape)random_between(0, SHAPE_COUNT - 1));
+    check_formula(in_random_semiring(f, true), EL_PROBLEM_CONTRACT);
+}
+
+static void check_tropical_single(void) {
+    bool reduces = random_chance(0.5);
+    formula *f = reduces ? random_reduction() : random_permutation_formula();
+    check_formula(in_random_semiring(f, true), reduces ? EL_PROBLEM_REDUCE : EL_PROBLEM_PERMUTE);
+}
+
 static void check_reduction(void) {
     check_formula(random_reduction(), EL_PROBLEM_REDUCE);
 }
@@ -174,6 +185,11 @@ static void check_scaling(void) {
 static void contractions(void **state) {
     shape_under_test = *(const contraction_shape *)*state;
     for_each_case(300, check_contraction);
+}
+
+static void semirings(void **state) {
+    for_each_case(600, check_tropical_contraction);
+    for_each_case(200, check_tropical_single);
 }
 
 static void reductions(void **state) {
@@ -226,6 +242,7 @@ int main(int argc, char **argv) {
         CONTRACTIONS("contract_batched", SHAPE_BATCHED),
         CONTRACTIONS("contract_long_sums", SHAPE_LONG_SUM),
         CONTRACTIONS("contract_irregular", SHAPE_IRREGULAR),
+        cmocka_unit_test(semirings),
         cmocka_unit_test(reductions),
         cmocka_unit_test(permutations),
         cmocka_unit_test(elementwise),

@@ -167,6 +167,30 @@ static void check_long_sum(void) {
     check_formula(f, f->term_count == 2 ? EL_PROBLEM_CONTRACT : EL_PROBLEM_REDUCE);
 }
 
+/* Each semiring has kernels of its own, so each is tried in one type. */
+static void check_in_semiring(formula *f, el_problem_kind kind) {
+    static const einloom_dtype types[] = {[EINLOOM_SEMIRING_MAX_PLUS] = EINLOOM_F64,
+                                          [EINLOOM_SEMIRING_MIN_PLUS] = EINLOOM_I32,
+                                          [EINLOOM_SEMIRING_MAX_TIMES] = EINLOOM_F16};
+    einloom_dtype dtype = types[in_random_semiring(f, true)->semiring];
+    f->result.values.dtype = dtype;
+    f->compute = el_dtype_compute(dtype);
+    for (int i = 0; i < f->term_count; i++)
+        f->terms[i].operand.values.dtype = dtype;
+    check_formula(f, kind);
+}
+
+static void check_tropical_contraction(void) {
+    formula *f = random_contraction((contraction_shape)random_between(0, SHAPE_COUNT - 1));
+    check_in_semiring(f, EL_PROBLEM_CONTRACT);
+}
+
+static void check_tropical_single(void) {
+    bool reduces = random_chance(0.5);
+    formula *f = reduces ? random_reduction() : random_permutation_formula();
+    check_in_semiring(f, reduces ? EL_PROBLEM_REDUCE : EL_PROBLEM_PERMUTE);
+}
+
 static void check_reduction(void) {
     check_formula(random_reduction(), EL_PROBLEM_REDUCE);
 }
@@ -193,6 +217,11 @@ static void matrices(void **state) {
 
 static void long_sums(void **state) {
     for_each_case(8, check_long_sum);
+}
+
+static void semirings(void **state) {
+    for_each_case(16, check_tropical_contraction);
+    for_each_case(10, check_tropical_single);
 }
 
 static void reductions(void **state) {
@@ -229,9 +258,10 @@ static void every_variant_ran(void **state) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(contractions), cmocka_unit_test(matrices),
-        cmocka_unit_test(long_sums),    cmocka_unit_test(reductions),
-        cmocka_unit_test(permutations), cmocka_unit_test(elementwise),
-        cmocka_unit_test(scalings),     cmocka_unit_test(every_variant_ran)};
+        cmocka_unit_test(contractions),     cmocka_unit_test(matrices),
+        cmocka_unit_test(long_sums),        cmocka_unit_test(semirings),
+        cmocka_unit_test(reductions),       cmocka_unit_test(permutations),
+        cmocka_unit_test(elementwise),      cmocka_unit_test(scalings),
+        cmocka_unit_test(every_variant_ran)};
     return RUN_TESTS(tests, argc, argv);
 }

@@ -83,7 +83,30 @@ static number random_number(einloom_dtype dtype, fill style) {
     return number_from_parts(real / divisor, imag / divisor);
 }
 
-static void fill_array(const array *values, fill style) {
+/* Whole numbers that every type holds, and whose sums and products are exact in f32. Many arrays
+ * have one sign, so that a padding of zeros would win, and some have forbidden states. */
+static void fill_tropically(const formula *f, const array *values) {
+    bool multiplies = f->semiring == EINLOOM_SEMIRING_MAX_TIMES;
+    int most = multiplies && f->term_count > 2 ? 15 : 250;
+    int low = random_chance(0.5) ? -most : 1, high = low < 0 && random_chance(0.6) ? -1 : most;
+    if (multiplies && f->term_count > 2) {
+        low = 0;
+        high = most;
+    }
+    bool forbids = !multiplies && !el_dtype_is_integer(values->dtype) && random_chance(0.4);
+    double share = forbids ? random_real(0, 1) : 0;
+    number forbidden = number_from_parts(f->fold == EINLOOM_OP_MAX ? -INFINITY : INFINITY, 0);
+    for (int64_t i = 0; i < values->count; i++)
+        array_set(values, i,
+                  random_chance(share) ? forbidden
+                                       : number_from_integer(random_between(low, high)));
+}
+
+static void fill_array(const formula *f, const array *values, fill style) {
+    if (f->semiring != EINLOOM_SEMIRING_PLUS_TIMES) {
+        fill_tropically(f, values);
+        return;
+    }
     for (int64_t i = 0; i < values->count; i++)
         array_set(values, i, random_number(values->dtype, style));
 }
@@ -133,7 +156,7 @@ static layout choose_layout(const formula *f, layout wildest) {
 
 static void prepare_input(const formula *f, array *values, fill style) {
     array_allocate(values, choose_layout(f, LAYOUT_ALIASED), NAN_FILLER);
-    fill_array(values, style);
+    fill_array(f, values, style);
     bool takes_extreme = f->fold == EINLOOM_OP_MAX || f->fold == EINLOOM_OP_MIN;
     if (takes_extreme && !el_dtype_is_integer(values->dtype) && values->count > 0 &&
         f->alpha.bound != 0 && random_chance(0.3))
@@ -152,7 +175,7 @@ static void prepare_result(formula *f, fill style) {
     }
     array_allocate(values, choose_layout(f, LAYOUT_SCATTERED), RESULT_FILLER);
     if (is_read)
-        fill_array(values, style);
+        fill_array(f, values, style);
     else
         for (int64_t i = 0; i < values->count; i++)
             array_set(values, i, (number){.real = NAN, .imag = NAN, .integer = random_bits()});

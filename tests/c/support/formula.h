@@ -3,11 +3,14 @@
  *     result = alpha * fold(term, combined with term, ...) + beta * addend
  *
  * The fold runs over the labels that the result lacks. A contraction multiplies its terms and folds
- * by adding; a reduction has one term; an elementwise operation folds nothing. */
+ * by adding; a reduction has one term; an elementwise operation folds nothing. In a tropical
+ * semiring, the addend too is joined by the fold. */
 #ifndef TESTS_FORMULA_H
 #define TESTS_FORMULA_H
 
 #include "array.h"
+
+#include <einloom/einsum.h>
 
 enum {
     MAX_TERMS = 6,
@@ -34,6 +37,7 @@ typedef struct {
     int term_count;
     term terms[MAX_TERMS];
     einloom_binary_op fold;
+    einloom_semiring semiring;
     bool elementwise;
     einloom_dtype compute;
     number alpha, beta;

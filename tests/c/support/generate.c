@@ -75,6 +75,24 @@ void choose_scalars(formula *f) {
         f->beta = random_chance(0.35) ? number_from_integer(1) : random_factor(dtype);
 }
 
+formula *in_random_semiring(formula *f, bool may_join) {
+    f->semiring =
+        (einloom_semiring)random_between(EINLOOM_SEMIRING_MAX_PLUS, EINLOOM_SEMIRING_MAX_TIMES);
+    f->fold = f->semiring == EINLOOM_SEMIRING_MIN_PLUS ? EINLOOM_OP_MIN : EINLOOM_OP_MAX;
+    f->compute = el_dtype_real(f->compute);
+    f->result.values.dtype = el_dtype_real(f->result.values.dtype);
+    for (int i = 0; i < f->term_count; i++) {
+        term *t = &f->terms[i];
+        t->operand.values.dtype = el_dtype_real(t->operand.values.dtype);
+        t->function = EINLOOM_OP_IDENTITY;
+        t->combine =
+            f->semiring == EINLOOM_SEMIRING_MAX_TIMES ? EINLOOM_OP_MULTIPLY : EINLOOM_OP_ADD;
+    }
+    f->alpha = number_from_integer(1);
+    f->beta = number_from_integer(may_join && random_chance(0.4));
+    return f;
+}
+
 static void add_loop(formula *f, int role, int64_t extent) {
     int label = formula_add_label(f, extent);
     if (role & IN_RESULT)

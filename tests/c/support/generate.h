@@ -30,5 +30,8 @@ void choose_types(formula *f);
 void choose_conjugates(formula *f);
 /* Makes each of alpha and beta 0, 1 or something else. */
 void choose_scalars(formula *f);
+/* Moves a formula of einsum's into a tropical semiring, with real types and no scalars. If it
+ * `may_join`, as a Problem may, beta is sometimes 1. Returns the formula. */
+formula *in_random_semiring(formula *f, bool may_join);
 
 #endif

@@ -86,14 +86,26 @@ static bool has_iterations(const formula *f) {
     return true;
 }
 
+static number empty_fold(const formula *f) {
+    bool is_max = f->semiring == EINLOOM_SEMIRING_MAX_PLUS;
+    if (!is_max && f->semiring != EINLOOM_SEMIRING_MIN_PLUS)
+        return number_from_integer(f->fold == EINLOOM_OP_MULTIPLY);
+    if (f->compute == EINLOOM_I32)
+        return number_from_integer(is_max ? INT32_MIN : INT32_MAX);
+    if (f->compute == EINLOOM_I64)
+        return number_from_integer(is_max ? INT64_MIN : INT64_MAX);
+    return number_from_parts(is_max ? -INFINITY : INFINITY, 0);
+}
+
 number *oracle_evaluate(const formula *f) {
     int64_t count = f->result.values.count;
     number *result = allocate(count, sizeof *result);
     for (int64_t i = 0; i < count; i++)
-        result[i] = number_from_integer(f->fold == EINLOOM_OP_MULTIPLY);
+        result[i] = empty_fold(f);
     if (f->term_count > 0 && has_iterations(f))
         fold_terms(f, result);
 
+    einloom_binary_op join = f->semiring == EINLOOM_SEMIRING_PLUS_TIMES ? EINLOOM_OP_ADD : f->fold;
     const array *addend = f->has_addend ? &f->addend : &f->result.values;
     for (int64_t i = 0; i < count; i++) {
         result[i] = number_combine(f->compute, EINLOOM_OP_MULTIPLY, &f->alpha, &result[i]);
@@ -101,7 +113,7 @@ number *oracle_evaluate(const formula *f) {
             continue;
         number old = array_get(addend, i);
         old = number_combine(f->compute, EINLOOM_OP_MULTIPLY, &f->beta, &old);
-        result[i] = number_combine(f->compute, EINLOOM_OP_ADD, &result[i], &old);
+        result[i] = number_combine(f->compute, join, &result[i], &old);
     }
     return result;
 }
@@ -116,6 +128,8 @@ static double unit_roundoff(einloom_dtype dtype) {
 }
 
 static double tolerance(const formula *f, const number *expected) {
+    if (f->semiring != EINLOOM_SEMIRING_PLUS_TIMES)
+        return 0;
     einloom_dtype stored = f->result.values.dtype;
     double error = f->roundings * unit_roundoff(f->compute) * expected->bound;
     /* A half type is rounded to once, at the end. */

@@ -12,9 +12,11 @@ static void add_strides(el_problem *problem, int slot, const int *labels, const 
 }
 
 el_problem to_problem(const formula *f, el_problem_kind kind) {
-    el_problem problem = {
-        .operation = {.kind = kind, .input_count = f->term_count, .compute = f->compute},
-        .loop_count = f->label_count};
+    el_problem problem = {.operation = {.kind = kind,
+                                        .input_count = f->term_count,
+                                        .compute = f->compute,
+                                        .semiring = f->semiring},
+                          .loop_count = f->label_count};
     for (int label = 0; label < f->label_count; label++)
         problem.loops[label].extent = f->extents[label];
     add_strides(&problem, EL_OUT, f->result.labels, &f->result.values);
