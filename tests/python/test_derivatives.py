@@ -56,7 +56,9 @@ def check_derivatives(rng, f, *primals, context=""):
         return sum((g.conj() * t).real.sum() for g, t in zip(gradient(*xs), tangents, strict=True))
 
     by_reverse = einloom.grad(slope, positions)(*primals)
-    for ours, twice, theirs in zip(products, by_reverse, difference(gradient, primals, tangents), strict=True):
+    for ours, twice, theirs in zip(
+        products, by_reverse, difference(gradient, primals, tangents), strict=True
+    ):
         size = 1 + np.abs(theirs).max(initial=0)
         close(ours / size, theirs / size)
         close(twice / size, ours / size)
@@ -126,14 +128,23 @@ FORMULAS = {
     "arithmetic": lambda x, y: (2 - x) * y / (y + 3) - x / 2 + 1 / (x + 4) + (1 + 2j) * -x,
     "powers": lambda x, y: x**3 * (y + 2) ** -2 + (x + 2) ** 1.5 + 2.0**y + (x + 2) ** y + x**0,
     "matmul": lambda x, y: (x @ y)[:, None] * (x @ x.mT) @ x,
-    "views": lambda x, y: x.T[::-2, None, 1:].reshape(-1)[..., 1:] * y[-1] + x.transpose(1, 0)[2, 0],
+    "views": lambda x, y: (
+        x.T[::-2, None, 1:].reshape(-1)[..., 1:] * y[-1] + x.transpose(1, 0)[2, 0]
+    ),
     "broadcast": lambda x, y: einloom.broadcast_to(y[None, :1], (2, 3, 5)) * x[:, :1],
     "sums": lambda x, y: x.sum(0) * y.mean() + x.prod(axis=0, keepdims=True) * y.prod(),
     "diagonal": lambda x, y: einloom.einsum("ii->i", x[:, :3]) * y[:0].sum() + x[1, 1:],
     "numpy": lambda x, y: np.sum(np.exp(x) * np.arange(4) - np.conj(y), axis=1),
     "elementwise": lambda x, y: einloom.elementwise(
-        "ij,j,ij->ji", x, y, x, functions=["sin", "abs", "exp"], scales=[2, 3, -1],
-        combine=["add", "divide"], alpha=2),
+        "ij,j,ij->ji",
+        x,
+        y,
+        x,
+        functions=["sin", "abs", "exp"],
+        scales=[2, 3, -1],
+        combine=["add", "divide"],
+        alpha=2,
+    ),
     "permute": lambda x, y: einloom.permute(x, alpha=2) * einloom.reduce("ij->i", x, "product"),
     "tensordot": lambda x, y: einloom.tensordot(einloom.transpose(x), y, (0, 0)),
 }
@@ -146,7 +157,9 @@ def test_primitives(rng, name, types):
     check_derivatives(rng, FORMULAS[name], x, y)
 
 
-@pytest.mark.parametrize("name", [name for name in FORMULAS if name not in ("elementwise", "permute")])
+@pytest.mark.parametrize(
+    "name", [name for name in FORMULAS if name not in ("elementwise", "permute")]
+)
 def test_operators_agree_with_numpy(rng, name):
     x, y = random_values(rng, (3, 4), "f4"), random_values(rng, (4,), "f4")
     expected = FORMULAS[name](x, y)
@@ -167,7 +180,10 @@ def test_awkward_points():
     assert einloom.grad(lambda z: abs(z) ** 2)(3 + 4j) == pytest.approx(6 + 8j)
     assert einloom.grad(abs)(0j) == einloom.grad(lambda x: x**1.5)(0.0) == 0
     assert einloom.grad(einloom.prod)(np.array([2.0, 0, 3])).tolist() == [0, 6, 0]
-    assert einloom.grad(lambda x: einloom.einsum("ii->", x))(np.ones((2, 2))).tolist() == [[1, 0], [0, 1]]
+    assert einloom.grad(lambda x: einloom.einsum("ii->", x))(np.ones((2, 2))).tolist() == [
+        [1, 0],
+        [0, 1],
+    ]
     assert einloom.grad(lambda x: 3.0)(np.ones(2)).tolist() == [0, 0]
 
 
@@ -334,7 +350,9 @@ def test_threads_share_a_pullback():
     expected, results = pullback(np.ones((40, 40)))[0], []
 
     def work(scale):
-        results.extend((pullback(np.full((40, 40), scale))[0] == scale * expected).all() for _ in range(50))
+        results.extend(
+            (pullback(np.full((40, 40), scale))[0] == scale * expected).all() for _ in range(50)
+        )
 
     threads = [threading.Thread(target=work, args=(2.0**i,)) for i in range(3)]
     for thread in threads:
