@@ -9,6 +9,8 @@
 #include <einloom/device.h>
 #include <einloom/einsum.h>
 #include <einloom/layout.h>
+#include <einloom/native.h>
+#include <einloom/operator.h>
 #include <einloom/plan.h>
 #include <einloom/primitives.h>
 #include <einloom/progress.h>

@@ -25,7 +25,16 @@ typedef enum einloom_status {
     EINLOOM_ERROR_IO = 9,            /* a file that can't be read or written */
     EINLOOM_ERROR_FORMAT = 10,       /* a file whose content is damaged or too new */
     EINLOOM_ERROR_CANCELLED = 11,    /* by a progress callback */
-    EINLOOM_ERROR_DEVICE = 12        /* reported by a GPU's driver, compiler or BLAS */
+    EINLOOM_ERROR_DEVICE = 12,       /* reported by a GPU's driver, compiler or BLAS */
+    /* Why a native operator is refused; see native.h. */
+    EINLOOM_ERROR_PATH = 20,
+    EINLOOM_ERROR_ABI = 21,
+    EINLOOM_ERROR_CHECKSUM = 22,
+    EINLOOM_ERROR_EXPORT = 23,
+    EINLOOM_ERROR_SYSTEM_LIBRARY = 24,
+    EINLOOM_ERROR_RUNTIME = 25,
+    EINLOOM_ERROR_ARCHITECTURE = 26,
+    EINLOOM_ERROR_OPERATOR = 27 /* reported by a native operator's own code */
 } einloom_status;
 
 /* "MAJOR.MINOR.PATCH". */

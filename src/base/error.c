@@ -2,6 +2,7 @@
 #include "base/error.h"
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -66,6 +67,15 @@ const char *einloom_status_name(einloom_status status) {
         [EINLOOM_ERROR_FORMAT] = "format",
         [EINLOOM_ERROR_CANCELLED] = "cancelled",
         [EINLOOM_ERROR_DEVICE] = "device",
+        [EINLOOM_ERROR_PATH] = "path",
+        [EINLOOM_ERROR_ABI] = "abi",
+        [EINLOOM_ERROR_CHECKSUM] = "checksum",
+        [EINLOOM_ERROR_EXPORT] = "export",
+        [EINLOOM_ERROR_SYSTEM_LIBRARY] = "system library",
+        [EINLOOM_ERROR_RUNTIME] = "runtime",
+        [EINLOOM_ERROR_ARCHITECTURE] = "architecture",
+        [EINLOOM_ERROR_OPERATOR] = "operator",
     };
-    return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown";
+    bool is_known = (size_t)status < sizeof names / sizeof *names && names[status];
+    return is_known ? names[status] : "unknown";
 }
