@@ -27,6 +27,8 @@ endif()
 include(cmake/dependencies.cmake)
 find_package(Threads REQUIRED)
 einloom_find(jansson HEADER jansson.h PACKAGE libjansson-dev)
+einloom_find(elf HEADER gelf.h PACKAGE libelf-dev)
+einloom_find(md HEADER sha2.h PACKAGE libmd-dev)
 einloom_find(sleef HEADER sleef.h PACKAGE libsleef-dev)
 einloom_find(xxhash HEADER xxhash.h PACKAGE libxxhash-dev HEADER_ONLY)
 
@@ -34,7 +36,8 @@ einloom_find(xxhash HEADER xxhash.h PACKAGE libxxhash-dev HEADER_ONLY)
 add_library(einloom_internal INTERFACE)
 target_include_directories(einloom_internal INTERFACE include src)
 target_include_directories(einloom_internal SYSTEM INTERFACE
-  ${jansson_INCLUDE_DIR} ${sleef_INCLUDE_DIR} ${xxhash_INCLUDE_DIR})
+  ${jansson_INCLUDE_DIR} ${sleef_INCLUDE_DIR} ${xxhash_INCLUDE_DIR}
+  ${elf_INCLUDE_DIR} ${md_INCLUDE_DIR})
 target_compile_definitions(einloom_internal INTERFACE
   _GNU_SOURCE XXH_INLINE_ALL= EL_VERSION="${PROJECT_VERSION}")
 
@@ -60,8 +63,8 @@ foreach(library einloom einloom_static)
   add_library(einloom::${library} ALIAS ${library})
   set_target_properties(${library} PROPERTIES OUTPUT_NAME einloom)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(${library} PRIVATE ${sleef_LIBRARY} ${jansson_LIBRARY} m Threads::Threads
-    ${CMAKE_DL_LIBS})
+  target_link_libraries(${library} PRIVATE ${sleef_LIBRARY} ${jansson_LIBRARY} ${elf_LIBRARY}
+    ${md_LIBRARY} m Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
 set_target_properties(einloom PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

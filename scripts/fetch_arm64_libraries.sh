@@ -4,10 +4,11 @@
 # needs no root and adds no architecture to the system.
 set -eu
 
-[ ! -d "$1/usr" ] || exit 0
 packages="libjansson-dev libjansson4 libsleef-dev libsleef3 libxxhash-dev libcmocka-dev libcmocka0"
+packages="$packages libelf-dev libelf1 zlib1g libzstd1 libmd-dev libmd0"
+[ "$(cat "$1/packages" 2>/dev/null)" != "$packages" ] || exit 0
 echo "Unpacking for arm64 into $1: $packages"
-rm -rf "$1/apt"
+rm -rf "$1/apt" "$1/usr"
 mkdir -p "$1/apt/lists/partial"
 cd "$1/apt"
 touch status
@@ -26,6 +27,8 @@ fi
 for archive in ./*.deb; do
     dpkg-deb -x "$archive" root
 done
+[ ! -d root/lib ] || cp -a root/lib root/usr
 mv root/usr ..
 cd ..
 rm -rf apt
+echo "$packages" >packages

@@ -15,7 +15,7 @@ system="" python="" neon="" rocm=""
 for group in "$@"; do
     case $group in
     build) system="$system gcc libc6-dev make cmake ninja-build"
-        system="$system libjansson-dev libsleef-dev libxxhash-dev" ;;
+        system="$system libjansson-dev libsleef-dev libxxhash-dev libelf-dev libmd-dev" ;;
     test) system="$system libcmocka-dev pkg-config" ;;
     python) system="$system python3-dev python3-venv"
         python="$python numpy ml_dtypes pytest mypy" ;;

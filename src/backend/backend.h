@@ -26,6 +26,7 @@ typedef struct {
     int variant;             /* below the solver's variant_count */
     int64_t workspace_limit; /* in bytes; INT64_MAX for none */
     int algo;                /* that the caller asked for */
+    const el_solver *solver; /* that is being asked; set by el_bid_from */
 } el_request;
 
 #define EL_ALGO_BIT(algo) (1U << -(algo))
@@ -78,7 +79,9 @@ struct el_solver {
 /* For every Problem, some solver bids with no workspace at all. */
 struct el_backend {
     const el_solver *const *solvers;
-    int solver_count;
+    /* A runtime may append solvers while threads plan. Those already counted never change. */
+    _Atomic int solver_count;
+    int own_solver_count; /* before any was appended; set by the runtime */
     /* Bids with variant 0 for any contraction, at almost no cost and with no workspace, unless an
      * operand needs converting. Very small contractions ask it alone. */
     const el_solver *small_solver;

@@ -7,9 +7,11 @@ bool el_bid_from(const el_solver *solver, const el_request *request, el_bid *bid
     bid->solver = solver;
     bid->variant = request->variant;
     bid->candidate.packed_bytes = 0;
+    el_request addressed = *request;
+    addressed.solver = solver;
     return solver->kind == request->problem->operation.kind &&
            !(solver->barred_algos & EL_ALGO_BIT(request->algo)) &&
-           solver->propose(request, &bid->candidate);
+           solver->propose(&addressed, &bid->candidate);
 }
 
 bool el_bid_lowest(const el_solver *solver, const el_request *request, el_bid *bid) {

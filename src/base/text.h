@@ -3,6 +3,8 @@
 #ifndef EL_BASE_TEXT_H
 #define EL_BASE_TEXT_H
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct {
@@ -12,5 +14,11 @@ typedef struct {
 } el_text;
 
 __attribute__((format(printf, 2, 3))) void el_text_add(el_text *text, const char *format, ...);
+
+/* The start and length of what lies between surrounding spaces. */
+const char *el_text_trim(const char *text, size_t *length);
+
+/* Whether `text` is `name`, but for letter case and surrounding spaces. */
+bool el_text_spells(const char *text, const char *name);
 
 #endif

@@ -210,22 +210,45 @@ static einloom_status return_scratch(einloom_blas *blas, void *stream, void *own
     return EINLOOM_OK;
 }
 
-static einloom_status multiply(einloom_blas *blas, void *stream, const el_gemm *gemm,
-                               const el_gemm_data *data) {
+static einloom_status work_with_settings(einloom_blas *blas, const el_blas_loan *loan) {
+    void *stream = loan->stream;
     const el_blas_vendor *vendor = blas->vendor;
     settings before,
         ours = {stream, vendor_pointer_mode(blas),
-                gemm->allows_tf32 ? vendor->tf32_math : vendor->exact_math, vendor->no_atomics};
+                loan->allows_tf32 ? vendor->tf32_math : vendor->exact_math, vendor->no_atomics};
     EL_TRY(read_settings(blas, &before));
     if (vendor->shares_scratch)
         EL_TRY(take_scratch(blas, stream, before.stream));
     einloom_status status = change_settings(blas, &before, &ours, EINLOOM_OK);
     if (status == EINLOOM_OK)
-        status = check(blas, offsetof(el_blas_api, gemm),
-                       vendor->gemm(&blas->api, blas->handle, gemm, data));
+        status = loan->work(loan->context);
     if (status == EINLOOM_OK && vendor->shares_scratch)
         status = return_scratch(blas, stream, before.stream);
     return change_settings(blas, &ours, &before, status);
+}
+
+einloom_status el_blas_lend(einloom_blas *blas, const el_blas_loan *loan) {
+    const el_gpu_device *device = blas->device;
+    int previous;
+    EL_TRY(device->driver->enter(device->context, &previous));
+    pthread_mutex_lock(&blas->lock);
+    einloom_status status = work_with_settings(blas, loan);
+    pthread_mutex_unlock(&blas->lock);
+    device->driver->leave(device->context, previous);
+    return status;
+}
+
+typedef struct {
+    const einloom_blas *blas;
+    const el_gemm *gemm;
+    const el_gemm_data *data;
+} product;
+
+static einloom_status multiply(void *context) {
+    const product *self = context;
+    const einloom_blas *blas = self->blas;
+    return check(blas, offsetof(el_blas_api, gemm),
+                 blas->vendor->gemm(&blas->api, blas->handle, self->gemm, self->data));
 }
 
 einloom_status el_blas_gemm(einloom_blas *blas, void *stream, const el_gemm *gemm,
@@ -238,12 +261,6 @@ einloom_status el_blas_gemm(einloom_blas *blas, void *stream, const el_gemm *gem
         aligned.alpha = memcpy(alpha, data->alpha, size);
         aligned.beta = memcpy(beta, data->beta, size);
     }
-    const el_gpu_device *device = blas->device;
-    int previous;
-    EL_TRY(device->driver->enter(device->context, &previous));
-    pthread_mutex_lock(&blas->lock);
-    einloom_status status = multiply(blas, stream, gemm, &aligned);
-    pthread_mutex_unlock(&blas->lock);
-    device->driver->leave(device->context, previous);
-    return status;
+    return el_blas_lend(blas, &(el_blas_loan){stream, gemm->allows_tf32, multiply,
+                                              &(product){blas, gemm, &aligned}});
 }

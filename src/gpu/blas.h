@@ -40,6 +40,16 @@ typedef struct {
 einloom_status el_blas_gemm(einloom_blas *blas, void *stream, const el_gemm *gemm,
                             const el_gemm_data *data);
 
+/* Work that has the handle to itself, with the settings of a product on `stream`. */
+typedef struct {
+    void *stream;
+    bool allows_tf32;
+    einloom_status (*work)(void *context);
+    void *context;
+} el_blas_loan;
+
+einloom_status el_blas_lend(einloom_blas *blas, const el_blas_loan *loan);
+
 const el_gpu_device *el_blas_device(const einloom_blas *blas);
 /* The mode that it was made with. */
 einloom_pointer_mode el_blas_mode(const einloom_blas *blas);

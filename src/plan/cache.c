@@ -99,13 +99,16 @@ static einloom_status find_or_build(el_call *call, el_arena *arena, einloom_plan
     if (call->operand_count > 2 || options->constants.count > 0)
         EL_TRY(el_layout_rules_copy(options->layouts ? options->layouts : call->runtime->layouts,
                                     arena, &call->layouts));
+    uint64_t fingerprint = el_runtime_fingerprint(call->runtime);
     el_plan_key key;
     EL_TRY(el_plan_key_make(call, arena, &key));
     uint64_t hash = XXH3_64bits(key.words, (size_t)key.count * sizeof *key.words);
     einloom_plan *found = look_up(&key, hash);
     if (!found) {
         EL_TRY(el_plan_build(call, &found));
-        keep(&key, hash, found);
+        /* A solver that joined meanwhile may be in the plan, and not in its key. */
+        if (fingerprint == el_runtime_fingerprint(call->runtime))
+            keep(&key, hash, found);
     }
     *plan = found;
     return EINLOOM_OK;

@@ -57,7 +57,7 @@ static int64_t *put_settings(int64_t *at, const el_call *call) {
     *at++ = (int64_t)packed;
     *at++ = (int64_t)terms;
     *at++ = call->operand_count;
-    *at++ = (int64_t)call->runtime->fingerprint;
+    *at++ = (int64_t)el_runtime_fingerprint(call->runtime);
     *at++ = el_tuning_epoch(algo);
     *at++ = options->memory_limit;
     memcpy(at++, &options->patient_seconds, sizeof *at);

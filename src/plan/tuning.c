@@ -47,6 +47,7 @@ einloom_status el_tuning_out_of_memory(void) {
 typedef struct {
     char problem[PROBLEM_CAPACITY];
     char workspace[16];
+    char hardware[512];
 } task_text;
 
 /* Limits are classed by powers of two. A recalled choice must still bid within the real one. */
@@ -73,7 +74,13 @@ static entry_fields describe(const el_task *task, task_text *storage) {
         el_text_add(&text, "any");
     else
         el_text_add(&text, "2^%d", 63 - __builtin_clzll((uint64_t)task->workspace_limit | 1));
-    return (entry_fields){.hardware = task->backend->hardware,
+    /* A choice holds only among the solvers that took part in it. */
+    const el_backend *backend = task->backend;
+    text = (el_text){storage->hardware, sizeof storage->hardware, 0};
+    el_text_add(&text, "%s", backend->hardware);
+    for (int i = backend->own_solver_count; i < backend->solver_count; i++)
+        el_text_add(&text, "; with %s", backend->solvers[i]->name);
+    return (entry_fields){.hardware = storage->hardware,
                           .problem = storage->problem,
                           .workspace = storage->workspace};
 }

@@ -1,5 +1,6 @@
 /* The public functions that tie tensors and streams to a runtime's device. */
 #include "base/error.h"
+#include "gpu/blas.h"
 #include "runtime/runtime.h"
 
 #include <einloom/device.h>
@@ -49,4 +50,21 @@ einloom_status einloom_runtime_wait_for(einloom_runtime *runtime, void *stream) 
 
 einloom_status einloom_runtime_precede(einloom_runtime *runtime, void *stream) {
     return order(el_runtime_queue(runtime), stream, false);
+}
+
+einloom_status el_runtime_lend(einloom_runtime *runtime, bool allows_tf32,
+                               einloom_status (*work)(void *context), void *context) {
+    const el_gpu *gpu = runtime->gpu;
+    const el_gpu_device *device = gpu->device;
+    EL_TRY(el_gpu_device_check(device));
+    if (gpu->blas)
+        return el_blas_lend(gpu->blas,
+                            &(el_blas_loan){gpu->queue.stream, allows_tf32, work, context});
+    if (!device->driver->enter)
+        return work(context);
+    int previous;
+    EL_TRY(device->driver->enter(device->context, &previous));
+    einloom_status status = work(context);
+    device->driver->leave(device->context, previous);
+    return status;
 }

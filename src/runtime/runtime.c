@@ -2,6 +2,7 @@
 #include "runtime/runtime.h"
 
 #include "base/alloc.h"
+#include "base/locks.h"
 #include "base/options.h"
 #include "base/threads.h"
 #include "runtime/environment.h"
@@ -10,11 +11,48 @@
 #include <einloom/device.h>
 #include <xxhash.h>
 
-static uint64_t fingerprint(const el_backend *backend, uint64_t seed) {
+static void append_solver(einloom_runtime *runtime, el_backend *backend, const el_solver *solver) {
+    int count = backend->solver_count;
+    runtime->solvers[count] = solver;
+    runtime->fingerprints[count + 1] =
+        XXH64(&runtime->solvers[count], sizeof(el_solver *), runtime->fingerprints[count]);
+    backend->solver_count = count + 1;
+}
+
+/* Moves the back end's solvers to the runtime's list, which has room for more. */
+static void adopt_backend(einloom_runtime *runtime, el_backend *backend, uint64_t seed) {
     uint64_t hash = XXH64(backend->hardware, strlen(backend->hardware), seed);
     hash = XXH64(&backend->threads, sizeof backend->threads, hash);
-    hash = XXH64(&backend->memory_bytes, sizeof backend->memory_bytes, hash);
-    return XXH64(backend->solvers, (size_t)backend->solver_count * sizeof(el_solver *), hash);
+    runtime->fingerprints[0] = XXH64(&backend->memory_bytes, sizeof backend->memory_bytes, hash);
+    backend->own_solver_count = backend->solver_count;
+    backend->solver_count = 0;
+    for (int i = 0; i < backend->own_solver_count; i++)
+        append_solver(runtime, backend, backend->solvers[i]);
+    backend->solvers = runtime->solvers;
+    runtime->backend = backend;
+}
+
+static einloom_status add_solver(einloom_runtime *runtime, const el_solver *solver) {
+    el_backend *backend = runtime->gpu ? &runtime->gpu->backend : &runtime->cpu.backend;
+    for (int i = 0; i < backend->solver_count; i++) {
+        if (runtime->solvers[i] == solver)
+            return EINLOOM_OK;
+        /* Tuning files know a solver by its name. */
+        if (strcmp(runtime->solvers[i]->name, solver->name) == 0)
+            return EL_FAIL(EINLOOM_ERROR_STATE, "the runtime has another solver of that name");
+    }
+    if (backend->solver_count == EL_MAX_SOLVERS)
+        return EL_FAIL(EINLOOM_ERROR_LIMIT, "a runtime takes at most %d more solvers",
+                       EL_MAX_SOLVERS - backend->own_solver_count);
+    append_solver(runtime, backend, solver);
+    return EINLOOM_OK;
+}
+
+einloom_status el_runtime_add_solver(einloom_runtime *runtime, const el_solver *solver) {
+    el_lock(EL_LOCK_OPERATORS);
+    einloom_status status = add_solver(runtime, solver);
+    el_unlock(EL_LOCK_OPERATORS);
+    return status;
 }
 
 static einloom_status create_bare(einloom_runtime **runtime) {
@@ -34,8 +72,7 @@ einloom_status el_runtime_create_cpu(const el_cpu_config *config, einloom_runtim
     einloom_runtime *made;
     EL_TRY(create_bare(&made));
     el_cpu_backend_init(&made->cpu, config);
-    made->backend = &made->cpu.backend;
-    made->fingerprint = fingerprint(made->backend, XXH64(&config->caches, sizeof(el_caches), 0));
+    adopt_backend(made, &made->cpu.backend, XXH64(&config->caches, sizeof(el_caches), 0));
     *runtime = made;
     return EINLOOM_OK;
 }
@@ -48,10 +85,9 @@ einloom_status el_runtime_create_gpu(const el_gpu_config *config, einloom_runtim
         einloom_runtime_release(made);
         return status;
     }
-    made->backend = &made->gpu->backend;
     made->device = made->gpu->queue.device;
-    made->fingerprint =
-        fingerprint(made->backend, XXH64(&made->device, sizeof made->device, config->habit));
+    adopt_backend(made, &made->gpu->backend,
+                  XXH64(&made->device, sizeof made->device, config->habit));
     *runtime = made;
     return EINLOOM_OK;
 }

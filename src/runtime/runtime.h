@@ -1,5 +1,5 @@
-/* A runtime context: a back end, and the device that it runs on. Only its layout context
- * changes once it is made. */
+/* A runtime context: a back end, and the device that it runs on. Once it is made, only its layout
+ * context changes, and its list of solvers grows. */
 #ifndef EL_RUNTIME_RUNTIME_H
 #define EL_RUNTIME_RUNTIME_H
 
@@ -9,12 +9,17 @@
 
 #include <einloom/layout.h>
 
+enum {
+    EL_MAX_SOLVERS = 48
+};
+
 struct einloom_runtime {
     el_references references;
     el_device device;
     const el_backend *backend;
-    /* A hash of all that bids depend on. Runtimes that agree in it can share plans. */
-    uint64_t fingerprint;
+    const el_solver *solvers[EL_MAX_SOLVERS];
+    /* By the number of solvers, so that one atomic store publishes a solver with its hash. */
+    uint64_t fingerprints[EL_MAX_SOLVERS + 1];
     einloom_layout_context *layouts;
     el_cpu_backend cpu;
     el_gpu *gpu;
@@ -24,6 +29,19 @@ struct einloom_runtime {
 einloom_status el_runtime_create_cpu(const el_cpu_config *config, einloom_runtime **runtime);
 
 einloom_status el_runtime_create_gpu(const el_gpu_config *config, einloom_runtime **runtime);
+
+/* A hash of all that bids depend on. Runtimes that agree in it can share plans. */
+static inline uint64_t el_runtime_fingerprint(const einloom_runtime *runtime) {
+    return runtime->fingerprints[runtime->backend->solver_count];
+}
+
+/* The solver must last as long as the process, since cached plans may. */
+einloom_status el_runtime_add_solver(einloom_runtime *runtime, const el_solver *solver);
+
+/* Calls `work` with a GPU runtime's device current, and its BLAS handle, if it has one, reserved
+ * and set as for a product on its stream. */
+einloom_status el_runtime_lend(einloom_runtime *runtime, bool allows_tf32,
+                               einloom_status (*work)(void *context), void *context);
 
 /* Accepts NULL. */
 static inline el_queue *el_runtime_queue(const einloom_runtime *runtime) {

@@ -6,7 +6,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 static void read_cuda_number(void *function, char *version) {
     int number;
@@ -81,20 +80,13 @@ const char *einloom_system_library_link_name(einloom_system_library library) {
     return (unsigned)library < EL_LIBRARY_COUNT ? el_library_table[library].link_name : NULL;
 }
 
-static bool spells(const char *text, const char *name) {
-    const char *spaces = " \t\r\n";
-    text += strspn(text, spaces);
-    size_t length = strlen(name);
-    return strncasecmp(text, name, length) == 0 && !text[length + strspn(text + length, spaces)];
-}
-
 einloom_status einloom_system_library_from_name(const char *name, einloom_system_library *library) {
     if (!name || !library)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the name or the place for the library is NULL");
     char names[256];
     el_text valid = {names, sizeof names, 0};
     for (int i = 0; i < EL_LIBRARY_COUNT; i++) {
-        if (spells(name, el_library_table[i].name)) {
+        if (el_text_spells(name, el_library_table[i].name)) {
             *library = (einloom_system_library)i;
             return EINLOOM_OK;
         }

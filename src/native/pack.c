@@ -1,0 +1,38 @@
+/* Writes the manifest of a binary. */
+#include "base/alloc.h"
+#include "base/options.h"
+#include "native/binary.h"
+
+#include <stdlib.h>
+
+static einloom_status describe(einloom_manifest fields, const char *path, el_image *binary,
+                               el_manifest **manifest) {
+    EL_TRY(el_image_read(path, fields.binary, false, binary, &fields.binary));
+    char target[PATH_MAX];
+    if (realpath(path, target) && strcmp(target, binary->path) == 0)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the manifest would replace the binary %s", target);
+    EL_TRY(el_image_inspect(binary, NULL));
+    fields.linkage = binary->linkage;
+    fields.sha256 = binary->sha256;
+    fields.abi_version = fields.abi_version ? fields.abi_version : EINLOOM_OPERATOR_ABI;
+    EL_TRY(el_manifest_create(&fields, binary->libraries, manifest));
+    return el_image_inspect(binary, (*manifest)->fields.exports);
+}
+
+einloom_status einloom_manifest_pack_sized(const einloom_manifest *manifest, size_t manifest_size,
+                                           const char *path) {
+    einloom_manifest fields;
+    EL_TRY(el_options_read(&fields, sizeof fields, manifest, manifest_size));
+    if (!path || !fields.binary)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the path of the manifest or of the binary is NULL");
+    if (fields.abi_version < 0)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "%d is not an ABI version", fields.abi_version);
+    el_image binary = {0};
+    el_manifest *made = NULL;
+    einloom_status status = describe(fields, path, &binary, &made);
+    if (status == EINLOOM_OK)
+        status = el_manifest_write(made, path);
+    el_manifest_free(made);
+    el_free(binary.bytes);
+    return status;
+}
