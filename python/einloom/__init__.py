@@ -1,6 +1,6 @@
 """Fast tensor contraction: einsum on a runtime written in C."""
 
-from . import _system  # noqa: F401
+from . import _system, ops  # noqa: F401
 from ._cache import CacheInfo, cache_info
 from ._core import (
     CublasContext,
@@ -138,6 +138,7 @@ __all__ = [
     "minimum",
     "mish",
     "negate",
+    "ops",
     "permute",
     "plan",
     "prod",

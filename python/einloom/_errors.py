@@ -42,3 +42,35 @@ class FormatError(Error, ValueError):
 
 class CancelledError(Error):
     """A progress function returned False."""
+
+
+class OperatorError(Error):
+    """A native operator has failed. Each subclass is one reason to refuse an operator."""
+
+
+class PathError(OperatorError, ValueError):
+    """The binary is outside its manifest's folder."""
+
+
+class AbiError(OperatorError):
+    """The operator is for another version of the operator ABI."""
+
+
+class ChecksumError(OperatorError):
+    """The binary's bytes aren't those that were packed."""
+
+
+class ExportError(OperatorError):
+    """The binary lacks an export."""
+
+
+class SystemLibraryError(OperatorError, UnavailableError):
+    """A library that the operator needs is missing."""
+
+
+class RuntimeMismatchError(OperatorError):
+    """The operator is for another runtime, or for one that can't start."""
+
+
+class ArchitectureError(OperatorError):
+    """The operator is for another processor or GPU."""

@@ -41,6 +41,22 @@ static PyObject *exception_class(einloom_status status) {
         return el_py_import(own, "CancelledError");
     case EINLOOM_ERROR_DEVICE:
         return el_py_import(own, "DeviceError");
+    case EINLOOM_ERROR_PATH:
+        return el_py_import(own, "PathError");
+    case EINLOOM_ERROR_ABI:
+        return el_py_import(own, "AbiError");
+    case EINLOOM_ERROR_CHECKSUM:
+        return el_py_import(own, "ChecksumError");
+    case EINLOOM_ERROR_EXPORT:
+        return el_py_import(own, "ExportError");
+    case EINLOOM_ERROR_SYSTEM_LIBRARY:
+        return el_py_import(own, "SystemLibraryError");
+    case EINLOOM_ERROR_RUNTIME:
+        return el_py_import(own, "RuntimeMismatchError");
+    case EINLOOM_ERROR_ARCHITECTURE:
+        return el_py_import(own, "ArchitectureError");
+    case EINLOOM_ERROR_OPERATOR:
+        return el_py_import(own, "OperatorError");
     default:
         return el_py_import(own, "Error");
     }

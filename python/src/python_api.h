@@ -30,6 +30,7 @@ bool el_py_init_cache(PyObject *module);
 bool el_py_init_dlpack(PyObject *module);
 bool el_py_init_einsum(PyObject *module);
 bool el_py_init_layouts(PyObject *module);
+bool el_py_init_native(PyObject *module);
 bool el_py_init_plan(PyObject *module);
 bool el_py_init_primitives(PyObject *module);
 bool el_py_init_rule(PyObject *module);
