@@ -215,7 +215,9 @@ def _as_read(layout: Described, read: DType) -> Described:
     return layout if is_readable(layout) and layout.dtype == read else (layout.shape, read)
 
 
-def _constant_on(value: Operand, runtime: Runtime) -> TensorBase:
+def _constant_on(position: int, value: Operand, runtime: Runtime) -> TensorBase:
+    if isinstance(value, TensorBase) and value.mode != "plain":
+        raise ValueError(f"operand {position} is tracked, so it can't be constant")
     return value if isinstance(value, TensorBase) else tensor_on(value, runtime)
 
 
@@ -241,7 +243,7 @@ def describe(
     direct = read == types and is_readable(result)
     variables = tuple(pair for pair in enumerate(types) if pair[0] not in kept)
     return Signature(types, variables, result, rule, work_type(result), direct), [
-        _constant_on(convert(layout, result), runtime)
+        _constant_on(position, convert(layout, result), runtime)
         if position in kept and not isinstance(layout, tuple)
         else _as_read(layout, read[position])
         for position, layout in enumerate(layouts)

@@ -250,9 +250,9 @@ def test_the_logarithm_of_a_rescaled_network():
 
 def test_the_memory_limit_holds_in_the_backward_pass():
     source = """
-        import resource, numpy as np, einloom
+        import numpy as np, einloom
         def peak():
-            return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) << 10
         def f(limit):
             return lambda *x: einloom.einsum("abc,ade,bdf,cef->", *x, memory_limit=limit)
         einloom.set_cache_limits(pool_bytes=0)
@@ -265,6 +265,52 @@ def test_the_memory_limit_holds_in_the_backward_pass():
     """
     limited, free, agree = run_python(source, os.environ | {"EINLOOM_NUM_THREADS": "1"}).split()
     assert (int(limited) < 12 << 20, int(free) > 80 << 20, agree) == (True, True, "True"), limited
+
+
+def brute_force(subscripts, operands, semiring):
+    """Each output's first best assignment of all labels, in their order of appearance."""
+    terms, output = subscripts.split("->")
+    pairs = list(zip(terms.split(","), operands, strict=True))
+    sizes = {label: n for term, x in pairs for label, n in zip(term, x.shape, strict=True)}
+    winners = {}
+    for indices in np.ndindex(*sizes.values()):
+        at = dict(zip(sizes, indices, strict=True))
+        places = [tuple(at[label] for label in term) for term, _ in pairs]
+        factors = [x[place] for x, place in zip(operands, places, strict=True)]
+        value = np.prod(factors) if semiring == "max-times" else sum(factors)
+        score, key = -value if semiring == "min-plus" else value, tuple(map(at.get, output))
+        if key not in winners or score > winners[key][0]:
+            winners[key] = score, places
+    return {key: places for key, (_, places) in winners.items()}
+
+
+@pytest.mark.parametrize("semiring", ["max-plus", "min-plus", "max-times"])
+@pytest.mark.parametrize("subscripts", ["ik,kj->ij", "kli,lmk->i", "ijk->j", "iik,kj->jj"])
+def test_a_semirings_gradient_goes_to_the_first_winner(rng, semiring, subscripts):
+    terms = subscripts.split("->")[0].split(",")
+    operands = [rng.integers(1, 4, (3,) * len(term)).astype("f4") for term in terms]
+    value, pullback = einloom.vjp(lambda *x: einloom.einsum(subscripts, *x, semiring=semiring), *operands)
+    np.testing.assert_array_equal(value, einloom.einsum(subscripts, *operands, semiring=semiring))
+    cotangent = rng.integers(0, 5, value.shape).astype("f4")
+    expected = [np.zeros_like(x) for x in operands]
+    for key, places in brute_force(subscripts, operands, semiring).items():
+        for i, place in enumerate(places):
+            multiplies = semiring == "max-times" and len(places) == 2
+            expected[i][place] += cotangent[key] * (operands[1 - i][places[1 - i]] if multiplies else 1)
+    for gradient, wanted in zip(pullback(cotangent), expected, strict=True):
+        np.testing.assert_array_equal(gradient, wanted, strict=True)
+
+
+@pytest.mark.parametrize("semiring", ["max-plus", "min-plus", "max-times"])
+@pytest.mark.parametrize("sliced", ["", "ja"])
+def test_networks_in_a_semiring(rng, semiring, sliced):
+    def f(*x):
+        return einloom.einsum("aij,jk,kib->ba", *x, semiring=semiring, sliced=sliced)
+
+    shapes = [(2, 3, 4), (4, 3), (3, 3, 2)]
+    check_derivatives(rng, f, *(rng.uniform(0.5, 2, shape) for shape in shapes))
+    gradients = einloom.grad(lambda *x: f(*x)[1, 1], range(3))(*map(np.ones, shapes))
+    assert [np.flatnonzero(one).tolist() for one in gradients] == [[12], [0], [1]]
 
 
 def test_mixing_tapes_is_an_error():
