@@ -9,6 +9,7 @@
 #include <einloom/device.h>
 #include <einloom/einsum.h>
 #include <einloom/layout.h>
+#include <einloom/linalg.h>
 #include <einloom/plan.h>
 #include <einloom/primitives.h>
 #include <einloom/progress.h>

@@ -16,9 +16,9 @@ for group in "$@"; do
     case $group in
     build) system="$system gcc libc6-dev make cmake ninja-build"
         system="$system libjansson-dev libsleef-dev libxxhash-dev" ;;
-    test) system="$system libcmocka-dev pkg-config" ;;
+    test) system="$system libcmocka-dev libopenblas-dev pkg-config" ;;
     python) system="$system python3-dev python3-venv"
-        python="$python numpy ml_dtypes pytest mypy" ;;
+        python="$python numpy scipy-openblas32 ml_dtypes pytest mypy" ;;
     lint) system="$system clang clang-format clang-tidy" python="$python ruff" ;;
     peers) python="$python torch pytblis" ;;
     blas) system="$system libopenblas-dev" ;;

@@ -25,7 +25,8 @@ typedef enum einloom_status {
     EINLOOM_ERROR_IO = 9,            /* a file that can't be read or written */
     EINLOOM_ERROR_FORMAT = 10,       /* a file whose content is damaged or too new */
     EINLOOM_ERROR_CANCELLED = 11,    /* by a progress callback */
-    EINLOOM_ERROR_DEVICE = 12        /* reported by a GPU's driver, compiler or BLAS */
+    EINLOOM_ERROR_DEVICE = 12,       /* reported by a GPU's driver, compiler or BLAS */
+    EINLOOM_ERROR_NUMERICAL = 13     /* a matrix that is singular, indefinite or not finite */
 } einloom_status;
 
 /* "MAJOR.MINOR.PATCH". */

@@ -66,6 +66,7 @@ const char *einloom_status_name(einloom_status status) {
         [EINLOOM_ERROR_FORMAT] = "format",
         [EINLOOM_ERROR_CANCELLED] = "cancelled",
         [EINLOOM_ERROR_DEVICE] = "device",
+        [EINLOOM_ERROR_NUMERICAL] = "numerical",
     };
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown";
 }

@@ -10,6 +10,7 @@ typedef enum {
     EL_LOCK_POOL_LIST,
     EL_LOCK_POOL,
     EL_LOCK_LAYOUTS,
+    EL_LOCK_LAPACK,
     EL_LOCK_COUNT
 } el_lock_id;
 

@@ -1,0 +1,28 @@
+/* What the rules of QR, LU and det share: dividing by an upper factor that may be singular.
+ *
+ * A column is *dependent* if its pivot is lost in rounding. No change of the left factor can keep
+ * such a column triangular, so that factor's column stays, and the tangent of the upper one may
+ * reach below the diagonal. The product of the two still has the right derivative. */
+#ifndef EL_OPS_LINALG_ECHELON_H
+#define EL_OPS_LINALG_ECHELON_H
+
+#include "ops/linalg/solve.h"
+
+/* For each pivot, its column's largest magnitude; and 1 if the pivot is above `tolerance` times
+ * that, else 0. All plain. */
+einloom_tensor *el_column_scales(el_scope *s, einloom_tensor *upper);
+einloom_tensor *el_sound_pivots(el_scope *s, einloom_tensor *upper, double tolerance);
+
+typedef struct {
+    einloom_tensor *sound;   /* a row of 1 for each independent column of the square part */
+    einloom_tensor *square;  /* that part, with the identity's rows and columns for the others */
+    einloom_tensor *support; /* 1 where the factor's tangent may be nonzero */
+} el_echelon;
+
+el_echelon el_echelon_of(el_scope *s, einloom_tensor *upper);
+
+/* x times the inverse of the independent part, or of its adjoint. */
+einloom_tensor *el_echelon_divide(el_scope *s, const el_echelon *e, bool is_adjoint,
+                                  einloom_tensor *x);
+
+#endif

@@ -1,0 +1,71 @@
+/* The QR factorisation, of any shape and rank. */
+#include "base/options.h"
+#include "ops/linalg/completion.h"
+#include "ops/linalg/echelon.h"
+
+enum {
+    Q,
+    R
+};
+
+static einloom_status evaluate(const einloom_rule_call *call, einloom_tensor **outputs) {
+    el_scope s = {call->runtime};
+    int64_t k = el_diagonal_length(call->inputs[0]);
+    einloom_tensor *stack = el_finite_stack(&s, call->inputs[0], EL_WHOLE);
+    einloom_tensor *q = el_from_stack(&s, el_lapack_qr(&s, stack, k));
+    einloom_tensor *r = el_triangle_of(&s, el_narrow(&s, el_swap(&s, stack), -2, 0, k), EL_UPPER);
+    return el_give_all(&s, 2, (einloom_tensor *[]){q, r}, outputs);
+}
+
+/* With B = dA R^-1, the turn Q^H dQ is the skew matrix that agrees with Q^H B below the diagonal.
+ */
+static einloom_status forward(const einloom_rule_call *call, einloom_tensor *const *tangents,
+                              einloom_tensor **output_tangents) {
+    el_scope s = {call->runtime};
+    einloom_tensor *q = call->outputs[Q], *r = call->outputs[R], *da = tangents[0];
+    el_echelon e = el_echelon_of(&s, r);
+    einloom_tensor *b = el_echelon_divide(&s, &e, false, el_narrow(&s, da, -1, 0, el_rows(r)));
+    einloom_tensor *inside = el_adjoint_times(&s, q, b);
+    einloom_tensor *turn = el_skew_part(&s, el_weigh(&s, inside, 2, 1, 0));
+    einloom_tensor *dq = el_add(&s, b, el_times(&s, q, el_subtract(&s, turn, inside)));
+    einloom_tensor *dr = el_subtract(&s, el_adjoint_times(&s, q, da), el_times(&s, turn, r));
+    return el_give_all(&s, 2, (einloom_tensor *[]){dq, el_multiply(&s, dr, e.support)},
+                       output_tangents);
+}
+
+static einloom_status backward(const einloom_rule_call *call, einloom_tensor *const *cotangents,
+                               const bool *wanted, einloom_tensor **gradients) {
+    (void)wanted;
+    el_scope s = {call->runtime};
+    einloom_tensor *q = call->outputs[Q], *r = call->outputs[R];
+    el_echelon e = el_echelon_of(&s, r);
+    einloom_tensor *of_r = el_multiply(&s, cotangents[R], e.support);
+    einloom_tensor *within = el_adjoint_times(&s, q, cotangents[Q]);
+    einloom_tensor *of_turn = el_subtract(&s, within, el_times_adjoint(&s, of_r, r));
+    einloom_tensor *of_inside =
+        el_subtract(&s, el_weigh(&s, el_skew_part(&s, of_turn), 2, 1, 0), within);
+    einloom_tensor *of_b = el_add(&s, cotangents[Q], el_times(&s, q, of_inside));
+    einloom_tensor *through_b =
+        el_widen(&s, el_echelon_divide(&s, &e, true, of_b), -1, 0, el_columns(r));
+    return el_scope_give(&s, el_add(&s, el_times(&s, q, of_r), through_b), gradients);
+}
+
+static const einloom_rule rule = {"qr", 2, EINLOOM_NEEDS_OUTPUTS, evaluate, forward, backward};
+
+einloom_status einloom_qr_sized(einloom_tensor *a, einloom_tensor **q, einloom_tensor **r,
+                                const einloom_qr_options *options, size_t options_size) {
+    einloom_qr_options o;
+    EL_TRY(el_options_read(&o, sizeof o, options, options_size));
+    el_scope s = {0};
+    el_linalg_begin(&s, o.runtime);
+    el_split split;
+    a = el_split_operand(&s, a, o.left_axes, o.right_axes, &split);
+    einloom_tensor *factors[2] = {0};
+    if (el_apply(&s, &rule, NULL, 0, 1, &a, factors) && o.full_matrices) {
+        factors[Q] = el_complete(&s, factors[Q]);
+        factors[R] = el_widen(&s, factors[R], -2, 0, el_rows(a));
+    }
+    factors[Q] = el_unfold_left(&s, &split, factors[Q]);
+    factors[R] = el_unfold_right(&s, &split, factors[R]);
+    return el_linalg_end(&s, "qr", 2, 2, factors, (einloom_tensor * *[]){q, r});
+}

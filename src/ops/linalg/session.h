@@ -1,0 +1,50 @@
+/* A run of LAPACK calls over one batch, and their workspace. */
+#ifndef EL_OPS_LINALG_SESSION_H
+#define EL_OPS_LINALG_SESSION_H
+
+#include "ops/linalg/lapack.h"
+#include "ops/linalg/library.h"
+
+/* The types of Fortran's arguments. Each letter adds its length after all the others. */
+typedef const char *el_letter;
+typedef const int *el_count;
+
+typedef struct {
+    el_scope *scope;
+    einloom_tensor *stack;
+    einloom_dtype dtype;
+    bool is_complex, has_entered;
+    int m, n, k;   /* the matrices' rows and columns, and the fewer of the two */
+    int64_t entry; /* of the batch */
+    int info;
+    /* A size of -1 asks a routine to put the size that it wants in `wish`. */
+    void *work;
+    int work_size;
+    double wish[2];
+} el_session;
+
+/* For `for (el_session_start(&c, s, stack); el_session_next(&c);)`, which visits each matrix unless
+ * they are empty, and stops after a failure. The loop must not be left in another way. */
+void el_session_start(el_session *c, el_scope *s, einloom_tensor *stack);
+bool el_session_next(el_session *c);
+
+/* Calls a routine that takes a workspace, first asking for its size if there is none yet. */
+void el_session_call(el_session *c, void (*routine)(el_session *c, void *arguments),
+                     void *arguments);
+
+/* Makes the next call ask again. */
+void el_session_forget_work(el_session *c);
+
+/* Room that lasts as long as the scope; NULL after a failure. */
+void *el_session_room(el_session *c, einloom_dtype dtype, int64_t count);
+
+/* The part of a C-ordered batch, with `axes` axes to an entry, that goes with the current matrix.
+ */
+void *el_session_part(const el_session *c, const einloom_tensor *batch, int axes);
+
+/* Fails if the last routine did. */
+void el_session_require(el_session *c, const char *fault);
+
+#define EL_ROUTINE(c, id, type) ((type *)el_routines[id][(c)->dtype])
+
+#endif

@@ -1,0 +1,155 @@
+/* Sorting values into multiplets, and the Sylvester equation that divides by their gaps. */
+#include "ops/linalg/spectrum.h"
+
+#include <math.h>
+
+el_grouping el_tight_grouping(einloom_dtype dtype) {
+    return (el_grouping){pow(el_epsilon(dtype), 0.75), EL_NO_CUTOFF};
+}
+
+static void relabel(int64_t *labels, int64_t count, int64_t from, int64_t to) {
+    for (int64_t i = 0; from != to && i < count; i++)
+        labels[i] = labels[i] == from ? to : labels[i];
+}
+
+static void group(const einloom_tensor *values, int64_t first, double rounding,
+                  el_grouping grouping, int64_t *labels) {
+    int64_t count = el_columns(values);
+    bool is_sorted = !el_dtype_is_complex(values->layout.dtype);
+    double largest = 0;
+    for (int64_t i = 0; i < count; i++)
+        largest = fmax(largest, cabs(el_get(values, first + i)));
+    /* The floor keeps every weight finite. */
+    double floor = el_dtype_real(values->layout.dtype) == EINLOOM_F32 ? FLT_MIN : DBL_MIN;
+    double noise = fmax(rounding * largest, floor), cut = grouping.cutoff * largest;
+    for (int64_t i = 0; i < count; i++) {
+        el_number own = el_get(values, first + i);
+        labels[i] = i;
+        for (int64_t j = is_sorted && i > 0 ? i - 1 : 0; j < i; j++) {
+            el_number other = el_get(values, first + j);
+            if ((cabs(own) > cut) == (cabs(other) > cut) &&
+                cabs(own - other) <= noise + grouping.tolerance * fmax(cabs(own), cabs(other)))
+                relabel(labels, i + 1, labels[i], labels[j]);
+        }
+    }
+    double zero = grouping.cutoff < 0 ? noise : cut;
+    for (int64_t i = 0; i < count; i++) {
+        if (cabs(el_get(values, first + i)) <= zero)
+            relabel(labels, count, labels[i], -1);
+    }
+}
+
+el_spectrum el_spectrum_of(el_scope *s, einloom_tensor *values, int64_t extent,
+                           el_grouping grouping) {
+    values = el_dense(s, values);
+    einloom_tensor *labels = el_new(s, EINLOOM_I64, values, 0, 0, NULL);
+    if (!labels)
+        return (el_spectrum){0};
+    double rounding = 4 * sqrt((double)extent) * el_epsilon(values->layout.dtype);
+    for (int64_t first = 0; first < values->layout.elements; first += el_columns(values))
+        group(values, first, rounding, grouping, (int64_t *)labels->data + first);
+    return (el_spectrum){values, labels->data, grouping.cutoff < 0 ? INFINITY : rounding};
+}
+
+/* Complex division is slow, and most spectra are real. */
+static el_number reciprocal(el_number x) {
+    return cimag(x) == 0 ? 1 / creal(x) : 1 / x;
+}
+
+static el_number pair_weight(const el_spectrum *spectrum, el_pair_kind kind, double largest,
+                             int64_t i, int64_t j) {
+    int64_t of_row = spectrum->multiplets[i], of_column = spectrum->multiplets[j];
+    el_number row = el_get(spectrum->values, i), column = el_get(spectrum->values, j);
+    bool both_zero =
+        of_row < 0 && of_column < 0 && !(creal(row + column) > spectrum->negligible * largest);
+    switch (kind) {
+    case EL_PAIR_BLOCKS:
+        return of_row == of_column;
+    case EL_PAIR_GAPS:
+        return of_row == of_column ? 0 : reciprocal(column - row);
+    case EL_PAIR_SUMS:
+        return both_zero ? 0 : reciprocal(column + row);
+    case EL_PAIR_ROOT_SUMS:
+        return both_zero ? 0 : 1 / (sqrt(creal(column)) + sqrt(creal(row)));
+    default:
+        return of_column < 0 ? 0 : reciprocal(column);
+    }
+}
+
+einloom_tensor *el_pair_weights(el_scope *s, const el_spectrum *spectrum, el_pair_kind kind,
+                                int64_t first_row, int64_t rows, int64_t columns) {
+    const einloom_tensor *values = spectrum->values;
+    if (!values)
+        return NULL;
+    einloom_tensor *weights =
+        el_new(s, values->layout.dtype, values, 1, 2, (const int64_t[]){rows, columns});
+    for (int64_t row = 0; weights && row * columns < weights->layout.elements; row++) {
+        int64_t first = row / rows * el_columns(values), i = first + first_row + row % rows;
+        double largest = cabs(el_get(values, first));
+        for (int64_t j = 0; j < columns; j++)
+            el_set(weights, row * columns + j, pair_weight(spectrum, kind, largest, i, first + j));
+    }
+    return weights;
+}
+
+enum {
+    M,
+    WEIGHTS,
+    C
+};
+
+static einloom_status evaluate(const einloom_rule_call *call, einloom_tensor **outputs) {
+    el_scope s = {call->runtime};
+    return el_scope_give(&s, el_multiply(&s, call->inputs[C], call->inputs[WEIGHTS]), outputs);
+}
+
+static einloom_status forward(const einloom_rule_call *call, einloom_tensor *const *tangents,
+                              einloom_tensor **output_tangents) {
+    el_scope s = {call->runtime};
+    int sign = *(const int *)call->context;
+    einloom_tensor *x = call->outputs[0];
+    einloom_tensor *rest = el_subtract(&s, tangents[C], el_times(&s, x, tangents[M]));
+    if (sign)
+        rest = el_subtract(&s, rest, el_scale(&s, el_times(&s, tangents[M], x), sign));
+    return el_scope_give(&s, el_sylvester(&s, call->inputs[M], sign, call->inputs[WEIGHTS], rest),
+                         output_tangents);
+}
+
+static einloom_status backward(const einloom_rule_call *call, einloom_tensor *const *cotangents,
+                               const bool *wanted, einloom_tensor **gradients) {
+    el_scope s = {call->runtime};
+    int sign = *(const int *)call->context;
+    einloom_tensor *x = call->outputs[0], *of_m = NULL;
+    einloom_tensor *of_c = el_sylvester(&s, el_adjoint(&s, call->inputs[M]), sign,
+                                        el_conjugate(&s, call->inputs[WEIGHTS]), cotangents[0]);
+    if (wanted[M])
+        of_m = el_scale(&s, el_adjoint_times(&s, x, of_c), -1);
+    if (wanted[M] && sign)
+        of_m = el_subtract(&s, of_m, el_scale(&s, el_times_adjoint(&s, of_c, x), sign));
+    return el_give_all(&s, 3, (einloom_tensor *[]){of_m, NULL, wanted[C] ? of_c : NULL}, gradients);
+}
+
+static const einloom_rule rule = {"sylvester", 1, EINLOOM_NEEDS_ALL, evaluate, forward, backward};
+
+einloom_tensor *el_sylvester(el_scope *s, einloom_tensor *m, int sign, einloom_tensor *weights,
+                             einloom_tensor *c) {
+    if (!c)
+        return NULL;
+    return el_apply(s, &rule, &sign, sizeof sign, 3, (einloom_tensor *[]){m, weights, c}, NULL);
+}
+
+einloom_tensor *el_divide_by_pairs(el_scope *s, const el_spectrum *spectrum, el_pair_kind kind,
+                                   einloom_tensor *m, einloom_tensor *c) {
+    if (!m || !c)
+        return NULL;
+    int sign = kind == EL_PAIR_GAPS ? -1 : kind != EL_PAIR_INVERSES;
+    int64_t k = el_rows(m), rows = sign == 0 && k > 0 ? 1 : k;
+    return el_sylvester(s, m, sign, el_pair_weights(s, spectrum, kind, 0, rows, k), c);
+}
+
+einloom_tensor *el_within_multiplets(el_scope *s, const el_spectrum *spectrum, einloom_tensor *x) {
+    if (!x)
+        return NULL;
+    int64_t k = el_rows(x);
+    return el_multiply(s, x, el_pair_weights(s, spectrum, EL_PAIR_BLOCKS, 0, k, k));
+}

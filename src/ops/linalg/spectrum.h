@@ -1,0 +1,59 @@
+/* What the rules of the SVD and of eigenvalues share: multiplets, and division by gaps.
+ *
+ * Inside a multiplet the vectors have no derivative, but the space that they span has one. So these
+ * rules hold the vectors still there, and give the values as a *matrix*, whose tangent has a full
+ * block for each multiplet. That factorisation is smooth, and exact to every order. */
+#ifndef EL_OPS_LINALG_SPECTRUM_H
+#define EL_OPS_LINALG_SPECTRUM_H
+
+#include "ops/linalg/matrix.h"
+
+/* Two values are in one multiplet if they differ by no more than rounding plus `tolerance` times
+ * their size, unless `cutoff` times the largest value lies between them. */
+typedef struct {
+    double tolerance, cutoff;
+} el_grouping;
+
+#define EL_NO_CUTOFF (-1.0)
+
+/* For vectors that a loss may look at one by one. */
+el_grouping el_tight_grouping(einloom_dtype dtype);
+
+typedef struct {
+    einloom_tensor *values; /* plain and C-ordered; NULL after a failure */
+    /* For each value, its multiplet's number; negative if that is zero but for rounding, or cut. */
+    int64_t *multiplets;
+    double negligible; /* up to this times the largest, a sum of two such values counts as zero */
+} el_spectrum;
+
+/* `extent` is the factored matrix's larger one, on which the rounding depends. */
+el_spectrum el_spectrum_of(el_scope *s, einloom_tensor *values, int64_t extent,
+                           el_grouping grouping);
+
+/* A weight for each pair of values, with v[i] from the rows and v[j] from the columns. */
+typedef enum {
+    EL_PAIR_BLOCKS,    /* 1 within a multiplet */
+    EL_PAIR_GAPS,      /* 1 / (v[j] - v[i]) between multiplets */
+    EL_PAIR_SUMS,      /* 1 / (v[j] + v[i]) unless both are zero */
+    EL_PAIR_ROOT_SUMS, /* likewise, of their square roots */
+    EL_PAIR_INVERSES   /* 1 / v[j] unless it is zero */
+} el_pair_kind;
+
+/* With the first `columns` values for the columns, and `rows` from `first_row` for the rows. */
+einloom_tensor *el_pair_weights(el_scope *s, const el_spectrum *spectrum, el_pair_kind kind,
+                                int64_t first_row, int64_t rows, int64_t columns);
+
+/* The X with X M + sign M X = C where the weights aren't zero. M is diagonal, though its tangents
+ * need not be, and the weights are the 1 / (m[j] + sign m[i]). */
+einloom_tensor *el_sylvester(el_scope *s, einloom_tensor *m, int sign, einloom_tensor *weights,
+                             einloom_tensor *c);
+
+/* That, with the weights of any kind but BLOCKS among the first values. For ROOT_SUMS, M holds the
+ * roots. */
+einloom_tensor *el_divide_by_pairs(el_scope *s, const el_spectrum *spectrum, el_pair_kind kind,
+                                   einloom_tensor *m, einloom_tensor *c);
+
+/* The part of x within the multiplets' blocks. */
+einloom_tensor *el_within_multiplets(el_scope *s, const el_spectrum *spectrum, einloom_tensor *x);
+
+#endif
