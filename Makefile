@@ -56,6 +56,7 @@ test-pip:
 	SKBUILD_BUILD_DIR=build/pip/cmake $(PYTHON) -m pip install -q --no-deps --target build/pip/site .
 	PYTHONPATH=build/pip/site $(PYTHON) -c \
 		'import einloom; assert einloom.einsum("i,i", [1.0, 2.0], [3.0, 4.0]) == 11'
+	PYTHONPATH=build/pip/site $(PYTHON) -c 'import einloom; assert einloom.linalg.det([[2]]) == 2'
 
 test-full: test test-slow test-random test-asan test-tsan test-neon
 

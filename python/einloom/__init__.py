@@ -1,6 +1,6 @@
 """Fast tensor contraction: einsum on a runtime written in C."""
 
-from . import _system  # noqa: F401
+from . import _system, linalg  # noqa: F401
 from ._cache import CacheInfo, cache_info
 from ._core import (
     CublasContext,
@@ -67,6 +67,7 @@ __all__ = [
     "elementwise",
     "find_path",
     "from_dlpack",
+    "linalg",
     "load_tuning",
     "permute",
     "plan",

@@ -1,5 +1,7 @@
 """The package's own errors. Bad arguments raise ValueError or TypeError, as in NumPy."""
 
+import numpy as np
+
 
 class Error(Exception):
     """The base of einloom's own errors."""
@@ -42,3 +44,7 @@ class FormatError(Error, ValueError):
 
 class CancelledError(Error):
     """A progress function returned False."""
+
+
+class LinAlgError(Error, np.linalg.LinAlgError):
+    """A matrix is singular, indefinite or not finite, or a loss depends on arbitrary phases."""

@@ -41,6 +41,8 @@ static PyObject *exception_class(einloom_status status) {
         return el_py_import(own, "CancelledError");
     case EINLOOM_ERROR_DEVICE:
         return el_py_import(own, "DeviceError");
+    case EINLOOM_ERROR_NUMERICAL:
+        return el_py_import(own, "LinAlgError");
     default:
         return el_py_import(own, "Error");
     }

@@ -29,6 +29,7 @@ bool el_py_init_cache(PyObject *module);
 bool el_py_init_dlpack(PyObject *module);
 bool el_py_init_einsum(PyObject *module);
 bool el_py_init_layouts(PyObject *module);
+bool el_py_init_linalg(PyObject *module);
 bool el_py_init_plan(PyObject *module);
 bool el_py_init_primitives(PyObject *module);
 bool el_py_init_runtime(PyObject *module);
