@@ -38,7 +38,10 @@ def test_stubs_match_the_module(tmp_path):
     "page",
     [
         "README.md",
-        *(f"docs/{name}.md" for name in ("python", "order", "networks", "layouts", "gpu")),
+        *(
+            f"docs/{name}.md"
+            for name in ("python", "order", "networks", "layouts", "gpu", "linalg")
+        ),
     ],
 )
 def test_examples_of_the_manual(page):
