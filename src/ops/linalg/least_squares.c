@@ -37,7 +37,7 @@ einloom_status einloom_pinv(einloom_runtime *runtime, einloom_tensor *a, double 
 
 static einloom_tensor *ranks_of(el_scope *s, const el_spectrum *spectrum) {
     const einloom_tensor *values = spectrum->values;
-    einloom_tensor *ranks = el_new(s, EINLOOM_I32, values, 1, 0, NULL);
+    einloom_tensor *ranks = values ? el_new(s, EINLOOM_I32, values, 1, 0, NULL) : NULL;
     for (int64_t i = 0; ranks && i < values->layout.elements; i++)
         ((int32_t *)ranks->data)[i / el_columns(values)] += spectrum->multiplets[i] >= 0;
     return ranks;

@@ -193,7 +193,7 @@ void el_append_other_axes(int rank, int *axes, int *count) {
 /* Fills `order` with the left axes and then the right ones. */
 static bool order_axes(el_scope *s, const einloom_list *left, const einloom_list *right,
                        el_split *split, int *order) {
-    int axes[EINLOOM_MAX_RANK], count = 0, rank = split->rank;
+    int axes[EINLOOM_MAX_RANK] = {0}, count = 0, rank = split->rank;
     if ((left && !el_append_axes(s, "left_axes", left, rank, axes, &count)) ||
         (right && !el_append_axes(s, "right_axes", right, rank, axes, &count)))
         return false;
