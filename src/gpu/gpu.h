@@ -30,9 +30,9 @@ typedef struct {
     el_queue queue;
     const el_gpu_device *device;
     einloom_blas *blas; /* NULL: there is no vendor BLAS */
+    bool owns_stream;
     el_gpu_habit habit;
     const el_gpu_constants *constants;
-    el_block idle[EL_DEVICE_POOL_BLOCKS];
 } el_gpu;
 
 einloom_status el_gpu_create(const el_gpu_config *config, einloom_runtime *owner, el_gpu **gpu);
