@@ -11,6 +11,8 @@ from einloom import linalg
 
 FOLDER = Path(__file__).parents[3] / "shared" / "data" / "derivatives"
 TOLERANCES = {"float64": 1e-8, "complex128": 1e-8, "float32": 1e-3, "complex64": 1e-3}
+# A 1 by 1 determinant is linear, so these HVPs are zero, and their references only rounding.
+ZERO_HVPS = {"det_c128_identity_002", "det_c128_identity_008"}
 RENAMED = {"dim": "axis", "keepdim": "keepdims"}
 
 if not FOLDER.is_dir():
@@ -95,7 +97,9 @@ def mismatches(case, probe):
             expected = decode(reference[name])
             assert (found.shape, found.dtype) == (expected.shape, expected.dtype), case["case_id"]
             error, size = np.linalg.norm(found - expected), np.linalg.norm(expected)
-            if not error <= TOLERANCES[case["dtype"]] * size:
+            if mode == "hvp" and case["case_id"] in ZERO_HVPS:
+                assert max(error, size) < 1e-15
+            elif not error <= TOLERANCES[case["dtype"]] * size:
                 yield f"{case['case_id']}: {mode} of {name} is off by {error:.1e} in {size:.1e}"
 
 

@@ -142,11 +142,12 @@ def test_extreme_scales():
 
 def test_tensor_factorisations(draw):
     a = draw(2, 3, 4, 5)
-    for axes in [((2, 0), None), (None, (1, -1)), ((2, 0), (1, 3))]:
-        same(np.einsum("kix,xjl->ijkl", *linalg.tensor_qr(a, *axes)), a)
+    same(np.einsum("kix,xlj->ijkl", *linalg.tensor_qr(a, (2, 0), (3, 1))), a)
+    for axes in [((0, 2), None), (None, (1, -1)), ((0, 2), (1, 3))]:
+        same(np.einsum("ikx,xjl->ijkl", *linalg.tensor_qr(a, *axes)), a)
         for absorb, power in {"left": 1, "right": 0, "both": 0.5}.items():
             u, s, vh, rank, weight = linalg.tensor_svd(a, *axes, absorb=absorb)
-            same(np.einsum("kix,xjl->ijkl", u, vh), a)
+            same(np.einsum("ikx,xjl->ijkl", u, vh), a)
             same(np.linalg.norm(u, axis=(0, 1)), s**power)
             assert (rank, weight) == (8, 0)
 

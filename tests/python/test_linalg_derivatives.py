@@ -77,7 +77,7 @@ RECTANGULAR = {
     "triangular": lambda a: linalg.solve_triangular(a[0, :3, :3], a[:, 2:5], "T", True, True),
     "exp": lambda a: linalg.matrix_exp(a[:, :4, :4] * np.array([0.1, 9])[:, None, None]),
     "det": lambda a: linalg.det(a[:, :4, :4]),
-    "slogdet": lambda a: sum(linalg.slogdet(a[:, :4, :4])),
+    "slogdet": lambda a: sum(linalg.slogdet(a[:, :4, :4] - 6 * np.eye(4))),
 }
 
 
@@ -98,10 +98,18 @@ def test_absorbed_multiplets(draw, absorb, values, shape):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_invariants_of_multiplets(draw, shape):
     a = with_values(draw, *shape, [3, 3, 1, 1, 1])
-    check(draw, lambda x: linalg.svd(x).U @ linalg.svd(x).Vh, a)
+    check(draw, lambda x: linalg.multi_dot(linalg.svd(x)[::2]), a)
     check(draw, lambda x: projector(linalg.svd(x).U[:, :2]), a)
     check(draw, lambda x: linalg.norm(x, "nuc"), a)
     check(draw, linalg.pinv, a)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_changes_that_keep_a_multiplet(draw, shape):
+    def doubled(x):
+        return einloom.einsum("ab,ij->aibj", np.eye(2), x).reshape((2 * shape[0], -1))
+
+    check(draw, lambda x: product(None, max_rank=4)(doubled(x)), with_values(draw, *shape, [3, 2, 1]))
 
 
 def test_degenerate_eigenvalues(draw):

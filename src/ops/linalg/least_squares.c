@@ -22,6 +22,7 @@ static inversion invert(el_scope *s, einloom_tensor *a, double cutoff) {
                                           : fmin(cutoff, 1)};
     inversion found = {el_svd(s, a, (el_svd_request){.grouping = grouping})};
     found.spectrum = el_spectrum_of(s, found.svd.all_values, extent, grouping);
+    found.spectrum.negligible = INFINITY;
     found.scaled_v =
         el_divide_by_pairs(s, &found.spectrum, EL_PAIR_INVERSES, found.svd.m, found.svd.v);
     return found;

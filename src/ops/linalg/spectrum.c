@@ -60,8 +60,8 @@ static el_number pair_weight(const el_spectrum *spectrum, el_pair_kind kind, dou
                              int64_t i, int64_t j) {
     int64_t of_row = spectrum->multiplets[i], of_column = spectrum->multiplets[j];
     el_number row = el_get(spectrum->values, i), column = el_get(spectrum->values, j);
-    bool both_zero =
-        of_row < 0 && of_column < 0 && !(creal(row + column) > spectrum->negligible * largest);
+    double negligible = spectrum->negligible * largest;
+    bool both_zero = of_row < 0 && of_column < 0 && !(creal(row + column) > negligible);
     switch (kind) {
     case EL_PAIR_BLOCKS:
         return of_row == of_column;
@@ -72,7 +72,7 @@ static el_number pair_weight(const el_spectrum *spectrum, el_pair_kind kind, dou
     case EL_PAIR_ROOT_SUMS:
         return both_zero ? 0 : 1 / (sqrt(creal(column)) + sqrt(creal(row)));
     default:
-        return of_column < 0 ? 0 : reciprocal(column);
+        return of_column < 0 && !(creal(column) > negligible) ? 0 : reciprocal(column);
     }
 }
 
@@ -143,7 +143,7 @@ einloom_tensor *el_divide_by_pairs(el_scope *s, const el_spectrum *spectrum, el_
     if (!m || !c)
         return NULL;
     int sign = kind == EL_PAIR_GAPS ? -1 : kind != EL_PAIR_INVERSES;
-    int64_t k = el_rows(m), rows = sign == 0 && k > 0 ? 1 : k;
+    int64_t k = el_rows(m), rows = sign ? k : 1;
     return el_sylvester(s, m, sign, el_pair_weights(s, spectrum, kind, 0, rows, k), c);
 }
 

@@ -23,7 +23,7 @@ typedef struct {
     einloom_tensor *values; /* plain and C-ordered; NULL after a failure */
     /* For each value, its multiplet's number; negative if that is zero but for rounding, or cut. */
     int64_t *multiplets;
-    double negligible; /* up to this times the largest, a sum of two such values counts as zero */
+    double negligible; /* times the largest: above this, weights take a cut value as it is */
 } el_spectrum;
 
 /* `extent` is the factored matrix's larger one, on which the rounding depends. */
