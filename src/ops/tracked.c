@@ -4,13 +4,13 @@
 
 #include "base/integers.h"
 #include "base/scratch.h"
+#include "expr/semiring.h"
 #include "ops/apply.h"
 #include "ops/arithmetic.h"
 #include "ops/walk.h"
 #include "plan/cache.h"
 
 #include <einloom/device.h>
-#include <math.h>
 
 typedef struct {
     el_call *call;
@@ -71,19 +71,16 @@ static einloom_status describe(recorder *self) {
     self->walk.options = (el_step_options){options->algo, options->precision, options->semiring,
                                            options->patient_seconds, options->memory_limit};
     self->rescales = options->rescale;
-    EL_TRY(el_call_prepare(call, &self->walk.meaning->result, &self->factors));
+    EL_TRY(el_call_prepare(call, &self->walk.meaning->result, options->semiring, &self->factors));
     return el_check_run(call->run, &self->factors, self->plan ? self->plan->slicing.count : 1,
                         self->rescales);
 }
 
 /* Gives the root's tensor the result's axes. */
 static einloom_tensor *as_result(recorder *self, einloom_tensor *root) {
-    static const double zeros[] = {[EINLOOM_SEMIRING_MAX_PLUS] = -INFINITY,
-                                   [EINLOOM_SEMIRING_MIN_PLUS] = INFINITY,
-                                   [EINLOOM_SEMIRING_MAX_TIMES] = 0};
     el_view view;
     el_walk_view(&self->walk, el_walk_root(&self->walk), NULL, &view);
-    view.background = zeros[self->walk.options.semiring];
+    view.background = el_semiring_zero(self->walk.options.semiring, EINLOOM_F64).real;
     return el_embed(&self->s, &view, root);
 }
 
