@@ -51,6 +51,11 @@ static einloom_tensor *slope_of(el_scope *s, einloom_unary_op function, einloom_
     case EINLOOM_OP_CEIL:
         return NULL;
     case EINLOOM_OP_ABS:
+        /* A real sign is constant, and differentiating x / |x| would leave rounding. */
+        if (!el_dtype_is_complex(x->layout.dtype)) {
+            x = el_plain(s, x);
+            y = el_plain(s, y);
+        }
         return el_divide(s, el_conjugate(s, x), el_add(s, y, complement(s, el_is_positive(s, y))));
     case EINLOOM_OP_RELU:
         return el_is_positive(s, y);
