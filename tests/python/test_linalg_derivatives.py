@@ -109,7 +109,9 @@ def test_changes_that_keep_a_multiplet(draw, shape):
     def doubled(x):
         return einloom.einsum("ab,ij->aibj", np.eye(2), x).reshape((2 * shape[0], -1))
 
-    check(draw, lambda x: product(None, max_rank=4)(doubled(x)), with_values(draw, *shape, [3, 2, 1]))
+    check(
+        draw, lambda x: product(None, max_rank=4)(doubled(x)), with_values(draw, *shape, [3, 2, 1])
+    )
 
 
 def test_degenerate_eigenvalues(draw):
