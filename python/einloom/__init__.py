@@ -1,6 +1,6 @@
 """Fast tensor contraction: einsum on a runtime written in C."""
 
-from . import _system  # noqa: F401
+from . import _system, linalg  # noqa: F401
 from ._cache import CacheInfo, cache_info
 from ._core import (
     CublasContext,
@@ -129,6 +129,7 @@ __all__ = [
     "hvp",
     "imag",
     "jvp",
+    "linalg",
     "load_tuning",
     "log",
     "max",
