@@ -100,6 +100,8 @@ bench: package
 	@$(SETUP) peers
 	$(WITH_PACKAGE) $(PYTHON) bench/run.py $(if $(CASES),'$(CASES)') \
 		$(if $(THREADS),--threads '$(THREADS)')
+	$(WITH_PACKAGE) $(PYTHON) bench/gradients.py $(if $(CASES),'$(CASES)') \
+		$(if $(THREADS),--threads '$(THREADS)')
 	$(WITH_PACKAGE) $(PYTHON) bench/semirings.py $(if $(THREADS),--threads '$(THREADS)')
 
 bench-networks: package

@@ -1,2 +1,4 @@
-add_executable(demo demo.c)
-target_link_libraries(demo PRIVATE einloom::einloom m)
+foreach(name demo mps_descent dmrg)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE einloom::einloom m)
+endforeach()

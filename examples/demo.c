@@ -1,5 +1,5 @@
 /* Two contractions from practice, each planned once, timed, and checked against plain loops. */
-#include <einloom.h>
+#include "check.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -27,13 +27,6 @@ typedef struct {
     /* One element of the result, the slow way. */
     double (*element)(const double *const *operands, const int64_t *index);
 } job;
-
-static void check(einloom_status status) {
-    if (status != EINLOOM_OK) {
-        fprintf(stderr, "%s: %s\n", einloom_status_name(status), einloom_last_error());
-        exit(EXIT_FAILURE);
-    }
-}
 
 static double seconds_now(void) {
     struct timespec now;

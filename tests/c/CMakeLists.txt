@@ -20,6 +20,8 @@ endforeach()
 set_tests_properties(test_solvers test_random_einsum test_random_primitives
   PROPERTIES LABELS random COST 100)
 target_link_options(test_allocation PRIVATE LINKER:--wrap=malloc,--wrap=posix_memalign)
+target_link_options(test_derivatives PRIVATE
+  LINKER:--wrap=malloc,--wrap=posix_memalign,--wrap=free)
 target_link_options(test_threads PRIVATE LINKER:--wrap=pthread_create)
 target_link_libraries(test_tuning PRIVATE ${jansson_LIBRARY})
 
@@ -33,6 +35,8 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT EINLOOM_SANITIZE)
   add_test(NAME install COMMAND
     ${package}/check_install.sh ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
   if(EINLOOM_EXAMPLES)
-    add_test(NAME demo COMMAND demo)
+    foreach(name demo mps_descent dmrg)
+      add_test(NAME ${name} COMMAND ${name})
+    endforeach()
   endif()
 endif()

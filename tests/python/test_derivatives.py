@@ -1,6 +1,5 @@
 """Derivatives against finite differences and the adjoint identity, and the rules of tapes."""
 
-import os
 import threading
 
 import numpy as np
@@ -246,25 +245,6 @@ def test_the_logarithm_of_a_rescaled_network():
     value, gradient = einloom.value_and_grad(log_trace)(1e200 * np.eye(2))
     assert value == pytest.approx(800 * np.log(10) + np.log(2))
     np.testing.assert_allclose(gradient, 2e-200 * np.eye(2))
-
-
-def test_the_memory_limit_holds_in_the_backward_pass():
-    source = """
-        import numpy as np, einloom
-        def peak():
-            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) << 10
-        def f(limit):
-            return lambda *x: einloom.einsum("abc,ade,bdf,cef->", *x, memory_limit=limit)
-        einloom.set_cache_limits(pool_bytes=0)
-        corners = list(np.random.default_rng(0).random((4, 48, 48, 48)))
-        start = peak()
-        limited = einloom.grad(f(12 << 20), range(4))(*corners)
-        middle = peak()
-        free = einloom.grad(f(None), range(4))(*corners)
-        print(middle - start - 4 * corners[0].nbytes, peak() - start, np.allclose(limited, free))
-    """
-    limited, free, agree = run_python(source, os.environ | {"EINLOOM_NUM_THREADS": "1"}).split()
-    assert (int(limited) < 12 << 20, int(free) > 80 << 20, agree) == (True, True, "True"), limited
 
 
 def brute_force(subscripts, operands, semiring):
