@@ -9,6 +9,7 @@
 #include <einloom/device.h>
 #include <einloom/einsum.h>
 #include <einloom/layout.h>
+#include <einloom/linalg.h>
 #include <einloom/native.h>
 #include <einloom/operator.h>
 #include <einloom/plan.h>

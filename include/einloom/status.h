@@ -26,6 +26,7 @@ typedef enum einloom_status {
     EINLOOM_ERROR_FORMAT = 10,       /* a file whose content is damaged or too new */
     EINLOOM_ERROR_CANCELLED = 11,    /* by a progress callback */
     EINLOOM_ERROR_DEVICE = 12,       /* reported by a GPU's driver, compiler or BLAS */
+    EINLOOM_ERROR_NUMERICAL = 13,    /* a matrix that is singular, indefinite or not finite */
     /* Why a native operator is refused; see native.h. */
     EINLOOM_ERROR_PATH = 20,
     EINLOOM_ERROR_ABI = 21,

@@ -67,6 +67,7 @@ const char *einloom_status_name(einloom_status status) {
         [EINLOOM_ERROR_FORMAT] = "format",
         [EINLOOM_ERROR_CANCELLED] = "cancelled",
         [EINLOOM_ERROR_DEVICE] = "device",
+        [EINLOOM_ERROR_NUMERICAL] = "numerical",
         [EINLOOM_ERROR_PATH] = "path",
         [EINLOOM_ERROR_ABI] = "abi",
         [EINLOOM_ERROR_CHECKSUM] = "checksum",
