@@ -68,6 +68,7 @@ set_target_properties(einloom PROPERTIES
 # Worker threads and thread-exit handlers would outlive dlclose.
 target_link_options(einloom PRIVATE LINKER:-z,nodelete)
 
+add_subdirectory(cli)
 if(EINLOOM_PYTHON OR SKBUILD)
   add_subdirectory(python)
 endif()

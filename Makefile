@@ -13,7 +13,7 @@ WITH_PYTHON := -DEINLOOM_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(PYTHON)
 MEMORY_SANITIZERS := address,undefined
 GPU_CASES ?= bench/cases.jsonl $(wildcard $(addprefix ../shared/,scoreboard/suites/tccg.jsonl \
 	scoreboard/suites/transpose.jsonl data/networks/sycamore_n53_m10_simplified.json))
-C_FILES = $(shell find include src python bench examples tests -name '*.[ch]' -o -name '*.c[lp]*')
+C_FILES = $(shell find include src cli python bench examples tests -name '*.[ch]' -o -name '*.c[lp]*')
 
 # Each takes a build folder, then options.
 configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2)
@@ -26,7 +26,7 @@ ctest = ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error $(
 all:
 	@$(SETUP) build
 	$(call configure,$(RELEASE))
-	$(call build,$(RELEASE),--target einloom einloom_static)
+	$(call build,$(RELEASE),--target einloom einloom_static einloom_command)
 
 demo:
 	@$(SETUP) build
@@ -37,7 +37,7 @@ demo:
 package:
 	@$(SETUP) build python
 	$(call configure,$(RELEASE),$(WITH_PYTHON))
-	$(call build,$(RELEASE),--target einloom_python)
+	$(call build,$(RELEASE),--target einloom_python einloom_command)
 
 test: test-c test-python test-pip
 
@@ -56,6 +56,7 @@ test-pip:
 	SKBUILD_BUILD_DIR=build/pip/cmake $(PYTHON) -m pip install -q --no-deps --target build/pip/site .
 	PYTHONPATH=build/pip/site $(PYTHON) -c \
 		'import einloom; assert einloom.einsum("i,i", [1.0, 2.0], [3.0, 4.0]) == 11'
+	build/pip/site/bin/einloom plan 'ij,jk->ik' 2x3 3x4
 
 test-full: test test-slow test-random test-asan test-tsan test-neon
 

@@ -3,14 +3,8 @@
 
 #include <inttypes.h>
 
-/* Of one run, which doesn't repeat the work on constants. */
-typedef struct {
-    int64_t steps;
-    double flops, seconds;
-} totals;
-
-static totals add_up(const einloom_plan *plan) {
-    totals sum = {0};
+el_plan_totals el_plan_add_up(const einloom_plan *plan) {
+    el_plan_totals sum = {0};
     for (el_phase phase = EL_PHASE_ONCE; phase < EL_PHASES; phase++) {
         double runs = phase == EL_PHASE_EACH ? (double)plan->slicing.count : 1;
         for (const el_step *step = plan->steps[phase]; step; step = step->next) {
@@ -23,7 +17,7 @@ static totals add_up(const einloom_plan *plan) {
 }
 
 double einloom_plan_flops(const einloom_plan *plan) {
-    return add_up(plan).flops;
+    return el_plan_add_up(plan).flops;
 }
 
 static void add_time(el_text *text, double seconds) {
@@ -36,7 +30,7 @@ static void add_time(el_text *text, double seconds) {
 }
 
 static void add_totals(el_text *text, const einloom_plan *plan) {
-    totals sum = add_up(plan);
+    el_plan_totals sum = el_plan_add_up(plan);
     const el_backend *backend = plan->runtime->backend;
     el_text_add(text, "%" PRId64 " step%s in ", sum.steps, sum.steps == 1 ? "" : "s");
     if (el_is_tropical(plan->options.semiring))
@@ -50,7 +44,7 @@ static void add_totals(el_text *text, const einloom_plan *plan) {
     add_time(text, sum.seconds);
 }
 
-static void add_step(el_text *text, const einloom_plan *plan, const el_step *step) {
+void el_text_add_step(el_text *text, const einloom_plan *plan, const el_step *step) {
     const el_step_report *report = &step->report;
     for (int i = 0; i < report->input_count; i++) {
         el_text_add(text, "%s", i > 0 ? "," : "");
@@ -58,6 +52,11 @@ static void add_step(el_text *text, const einloom_plan *plan, const el_step *ste
     }
     el_text_add(text, "->");
     el_text_add_axes(text, &plan->meaning.expression, report->axes[EL_OUT]);
+}
+
+static void add_step(el_text *text, const einloom_plan *plan, const el_step *step) {
+    const el_step_report *report = &step->report;
+    el_text_add_step(text, plan, step);
     el_text_add(text, "  algorithm %s", report->algorithm);
     if (report->role)
         el_text_add(text, " (%s)", report->role);

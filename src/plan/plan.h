@@ -142,6 +142,17 @@ einloom_status el_plan_bind(const einloom_plan *plan, einloom_runtime *runtime,
 /* Frees what binding added. */
 void el_plan_unbind(einloom_plan *plan);
 
+/* Of one run, which doesn't repeat the work on constants. */
+typedef struct {
+    int64_t steps;
+    double flops, seconds;
+} el_plan_totals;
+
+el_plan_totals el_plan_add_up(const einloom_plan *plan);
+
+/* Adds the step's subscripts. */
+void el_text_add_step(el_text *text, const einloom_plan *plan, const el_step *step);
+
 /* Sets the tensors' rows and lanes. */
 void el_plan_lay_out_picture(einloom_plan *plan);
 

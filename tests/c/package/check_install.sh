@@ -25,3 +25,4 @@ LD_LIBRARY_PATH="$scratch/moved/$2" ./pkgconfig_shared
 rm moved/"$2"/libeinloom.so*
 ./pkgconfig_static
 ./cmake_static
+moved/bin/einloom plan 'ij,jk->ik' 2x3 3x4

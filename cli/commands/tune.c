@@ -1,0 +1,53 @@
+/* einloom tune: patient timing, kept in a tuning file. */
+#include "commands/commands.h"
+
+#include "files.h"
+#include "problem.h"
+#include "process.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static int64_t count_choices(void) {
+    einloom_cache_stats stats;
+    einloom_cache_info(&stats);
+    return stats.tuned_choices;
+}
+
+static void tune(const arguments *given) {
+    arguments others = *given;
+    const char *path = option_value(given, OPTION_OUTPUT);
+    if (!path) {
+        path = option_value(given, OPTION_TUNING);
+        if (!path)
+            fail_usage("the choices need a file: add -o TUNING.json");
+        /* This one need not exist yet. */
+        others.options[OPTION_TUNING].count--;
+    }
+    file_check_writable(path);
+    if (access(path, F_OK) == 0)
+        check(einloom_tuning_load(path));
+    problem task;
+    problem_read(&others, &task);
+    int64_t before = count_choices();
+    task.options.algo = EINLOOM_ALGO_DEFAULT_PATIENT;
+    einloom_plan *plan = NULL;
+    check(problem_plan(&task, &plan));
+    check(einloom_tuning_save(path));
+    int64_t added = count_choices() - before;
+    printf("%s: %" PRId64 " choice%s added, %" PRId64 " in all\n", path, added,
+           added == 1 ? "" : "s", before + added);
+    if (added == 0)
+        puts("The steps were tuned already, are too small, or need more --patient-seconds.");
+    einloom_plan_release(plan);
+    problem_release(&task);
+}
+
+const command tune_command = {
+    .name = "tune",
+    .operands = PROBLEM_OPERANDS " -o TUNING.json",
+    .summary = "Time the candidates for each step, and add the fastest to a tuning file",
+    .details = PROBLEM_HELP "The other commands load the file with --tuning.\n",
+    .options = WITH(OPTION_OUTPUT) | WITH_EXTENTS | (WITH_CONTRACTION & ~WITH(OPTION_ALGO)),
+    .run = tune};

@@ -1,0 +1,21 @@
+/* Reading a whole file, and replacing one atomically. The path "-" is the standard stream. */
+#ifndef EL_CLI_FILES_H
+#define EL_CLI_FILES_H
+
+#include <stddef.h>
+
+typedef struct {
+    char *start;
+    size_t size;
+} byte_span;
+
+/* The bytes are aligned for any type. `what` names the file in messages. */
+byte_span file_read(const char *path, const char *what);
+
+/* Fails if file_write is bound to, so that no long work is wasted. */
+void file_check_writable(const char *path);
+
+/* After a failure, or a signal that can be caught, the old file is there and nothing else. */
+void file_write(const char *path, const byte_span *parts, int part_count);
+
+#endif

@@ -1,0 +1,40 @@
+/* What plan, run, bench and tune work on: an expression with extents or files, or a network file.
+ */
+#ifndef EL_CLI_PROBLEM_H
+#define EL_CLI_PROBLEM_H
+
+#include "arguments.h"
+#include "npy.h"
+
+#define PROBLEM_OPERANDS "EXPRESSION EXTENTS... | NETWORK.json"
+#define PROBLEM_HELP                                                                    \
+    "Quote the expression. Give extents by label, as shapes, or by .npy files:\n"       \
+    "  'ij,jk->ik' i=2,j=3,k=4      'ij,jk->ik' 2x3 3x4      'ij,jk->ik' a.npy b.npy\n" \
+    "A network file has inputs, output, sizes and perhaps a path, which is followed\n"  \
+    "unless --optimize, --minimize or --seconds asks for a search.\n"
+
+typedef struct {
+    const char *subscripts; /* NULL for a network file */
+    einloom_options options;
+    int operand_count;
+    einloom_list *shapes;     /* NULL if the operands come from files */
+    einloom_network network;  /* has no operands unless every label's place and extent is known */
+    einloom_tensor **tensors; /* by operand; NULL until it is needed */
+    npy_type saved_type;      /* of the result, if the operands come from files */
+} problem;
+
+/* The options point into the problem, so it stays where it is. */
+void problem_read(const arguments *given, problem *self);
+void problem_read_files(const arguments *given, problem *self);
+void problem_release(problem *self);
+
+/* Gives the operands values on the runtime: those of their files, or else ones. */
+void problem_fill(problem *self);
+
+einloom_status problem_plan(problem *self, einloom_plan **plan);
+
+/* Both set the operand count and the shapes, and the network where they can. */
+void read_extents(problem *self, word_list words, int64_t default_extent);
+void read_network_file(problem *self, const char *path, bool follows_path);
+
+#endif

@@ -1,0 +1,27 @@
+/* How the command fails, and its memory. A failure ends the process, so nothing needs unwinding. */
+#ifndef EL_CLI_PROCESS_H
+#define EL_CLI_PROCESS_H
+
+#include <einloom.h>
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+
+enum {
+    EXIT_USAGE = 2
+};
+
+/* Both print a line on the standard error. The second is for a wrong command line. */
+__attribute__((format(printf, 1, 2))) _Noreturn void fail(const char *format, ...);
+__attribute__((format(printf, 1, 2))) _Noreturn void fail_usage(const char *format, ...);
+
+/* Fails with the library's message, unless the status is EINLOOM_OK. */
+void check(einloom_status status);
+
+/* These last as long as the process. The first gives zeros. */
+__attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
+__attribute__((format(printf, 1, 2))) char *format_text(const char *format, ...);
+
+/* Whether the text ends so, in any letter case. */
+bool has_suffix(const char *text, const char *suffix);
+
+#endif

@@ -1,0 +1,69 @@
+/* Each list of choices here is in the order of the library's enumeration. */
+#include "settings.h"
+
+#include "process.h"
+#include "progress.h"
+#include "values.h"
+
+#include <limits.h>
+
+const named_algo ALGOS[ALGO_COUNT] = {{"default", EINLOOM_ALGO_DEFAULT},
+                                      {"gett", EINLOOM_ALGO_GETT},
+                                      {"tgett", EINLOOM_ALGO_TGETT},
+                                      {"ttgt", EINLOOM_ALGO_TTGT},
+                                      {"patient", EINLOOM_ALGO_DEFAULT_PATIENT}};
+
+const named_algo *parse_algo(const char *text) {
+    return &ALGOS[parse_choice(text, "default|auto gett tgett ttgt patient|default-patient",
+                               option_name(OPTION_ALGO))];
+}
+
+einloom_dtype parse_dtype(const char *text, const char *what) {
+    return EINLOOM_F32 + parse_choice(text,
+                                      "float32|f32|single float64|f64|double complex64|c64 "
+                                      "complex128|c128 int32|i32 int64|i64 float16|f16|half "
+                                      "bfloat16|bf16",
+                                      what);
+}
+
+static double option_seconds(const arguments *given, option_id option) {
+    const char *text = option_value(given, option);
+    return text ? parse_seconds(text, option_name(option)) : 0;
+}
+
+einloom_runtime *settings_runtime(const arguments *given) {
+    einloom_runtime_options options = {
+        .threads = (int)option_integer(given, OPTION_THREADS, 0, INT_MAX),
+        .device = (int)option_integer(given, OPTION_DEVICE, 0, INT_MAX)};
+    einloom_runtime *runtime = NULL;
+    check(einloom_runtime_create(option_choice(given, OPTION_RUNTIME, RUNTIME_CHOICES), &options,
+                                 &runtime));
+    return runtime;
+}
+
+einloom_options settings_read(const arguments *given) {
+    einloom_options options = {
+        .semiring =
+            option_choice(given, OPTION_SEMIRING,
+                          "plus-times max-plus|maxplus min-plus|minplus max-times|maxtimes"),
+        .optimize = option_choice(given, OPTION_OPTIMIZE,
+                                  "auto|default|true none|false|left-to-right greedy optimal"),
+        .minimize = option_choice(given, OPTION_MINIMIZE, "default time flops size"),
+        .precision = option_choice(given, OPTION_PRECISION, "full tf32"),
+        .seconds = option_seconds(given, OPTION_SECONDS),
+        .patient_seconds = option_seconds(given, OPTION_PATIENT_SECONDS),
+        .seed = (uint64_t)option_integer(given, OPTION_SEED, 0, INT64_MAX)};
+    const char *text = option_value(given, OPTION_ALGO);
+    if (text)
+        options.algo = parse_algo(text)->value;
+    if ((text = option_value(given, OPTION_DTYPE)))
+        options.dtype = parse_dtype(text, option_name(OPTION_DTYPE));
+    if ((text = option_value(given, OPTION_MEMORY_LIMIT)))
+        options.memory_limit = parse_bytes(text, option_name(OPTION_MEMORY_LIMIT));
+    if (!option_value(given, OPTION_QUIET))
+        options.progress = progress_bar();
+    options.runtime = settings_runtime(given);
+    for (int i = 0; i < given->options[OPTION_TUNING].count; i++)
+        check(einloom_tuning_load(given->options[OPTION_TUNING].items[i]));
+    return options;
+}

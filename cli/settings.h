@@ -1,0 +1,32 @@
+/* The options that subcommands share, turned into the library's. */
+#ifndef EL_CLI_SETTINGS_H
+#define EL_CLI_SETTINGS_H
+
+#include "arguments.h"
+
+#include <einloom.h>
+
+/* By einloom_runtime_kind. */
+#define RUNTIME_CHOICES "cpu cuda rocm|hip opencl"
+
+enum {
+    ALGO_COUNT = 5
+};
+
+typedef struct {
+    const char *name;
+    einloom_algo value;
+} named_algo;
+
+extern const named_algo ALGOS[ALGO_COUNT];
+
+const named_algo *parse_algo(const char *text);
+einloom_dtype parse_dtype(const char *text, const char *what);
+
+/* A new reference to the runtime that the options name. */
+einloom_runtime *settings_runtime(const arguments *given);
+
+/* Starts the runtime, which the caller releases, and loads operators and tuning files. */
+einloom_options settings_read(const arguments *given);
+
+#endif
