@@ -13,14 +13,15 @@ WITH_PYTHON := -DEINLOOM_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(PYTHON)
 MEMORY_SANITIZERS := address,undefined
 GPU_CASES ?= bench/cases.jsonl $(wildcard $(addprefix ../shared/,scoreboard/suites/tccg.jsonl \
 	scoreboard/suites/transpose.jsonl data/networks/sycamore_n53_m10_simplified.json))
-C_FILES = $(shell find include src cli python bench examples tests -name '*.[ch]' -o -name '*.c[lp]*')
+C_FILES = $(shell find include src cli python operators bench examples tests \
+	-name '*.[ch]' -o -name '*.c[lp]*')
 
 # Each takes a build folder, then options.
 configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2)
 build = cmake --build $(1) -j $(JOBS) $(2)
 ctest = ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error $(2)
 
-.PHONY: all demo package test test-c test-python test-pip test-full test-asan test-tsan test-neon \
+.PHONY: all demo operators package test test-c test-python test-pip test-full test-asan test-tsan test-neon \
 	test-slow test-random test-huge gpu-check bench bench-networks bench-overhead lint lint-quick lint-tidy format clean
 
 all:
@@ -33,6 +34,11 @@ demo:
 	$(call configure,$(RELEASE),-DEINLOOM_EXAMPLES=ON)
 	$(call build,$(RELEASE),--target demo)
 	$(RELEASE)/examples/demo
+
+operators:
+	@$(SETUP) build operators
+	$(call configure,$(RELEASE),-DEINLOOM_OPERATORS=$(CURDIR)/build/operators)
+	$(call build,$(RELEASE),--target operators)
 
 package:
 	@$(SETUP) build python
@@ -47,7 +53,7 @@ test-c:
 	$(call build,$(RELEASE))
 	$(call ctest,$(RELEASE))
 
-test-python: package
+test-python: package operators
 	$(WITH_PACKAGE) $(PYTHON) -m pytest -q
 
 test-pip:
@@ -129,7 +135,7 @@ lint-quick:
 lint-tidy:
 	@$(SETUP) build test gpu python blas lint
 	$(call configure,build/lint,-DCMAKE_C_COMPILER=clang -DEINLOOM_TESTS=ON -DEINLOOM_EXAMPLES=ON \
-		-DEINLOOM_BENCH=ON $(WITH_PYTHON))
+		-DEINLOOM_BENCH=ON -DEINLOOM_OPERATORS=$(CURDIR)/build/lint/packed $(WITH_PYTHON))
 	$(PYTHON) scripts/sample_compile_commands.py build/lint build/lint/sample
 	run-clang-tidy -quiet -j $(JOBS) -p build/lint/sample
 

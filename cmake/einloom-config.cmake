@@ -1,4 +1,6 @@
-# Defines einloom::einloom, the shared library, and einloom::einloom_static.
+# Defines einloom::einloom, the shared library, einloom::einloom_static, einloom::einloom_command
+# and the function einloom_link_operator.
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 include(${CMAKE_CURRENT_LIST_DIR}/einloom-targets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/einloom-operators.cmake)

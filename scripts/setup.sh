@@ -22,6 +22,7 @@ for group in "$@"; do
     lint) system="$system clang clang-format clang-tidy" python="$python ruff" ;;
     peers) python="$python torch pytblis" ;;
     blas) system="$system libopenblas-dev" ;;
+    operators) system="$system g++ libopenblas-dev" ;;
     neon) system="$system gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user" neon=yes ;;
     gpu) system="$system g++ pocl-opencl-icd ocl-icd-libopencl1 opencl-c-headers libamdhip64-dev"
         rocm=yes

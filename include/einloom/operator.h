@@ -40,7 +40,7 @@ typedef struct einloom_op_context {
     int64_t workspace_bytes;
 } einloom_op_context;
 
-/* Dense and in C order, on the runtime's device. */
+/* Dense, in C order and aligned to 16 bytes, on the runtime's device. */
 typedef struct einloom_op_tensor {
     void *data;
     einloom_dtype dtype;
@@ -97,7 +97,8 @@ typedef struct einloom_op_contraction {
     const einloom_op_loop *loops;
 } einloom_op_contraction;
 
-/* alpha and beta are on the host, as (real, imaginary). If beta is 0, C must not be read. */
+/* The tensors are aligned to one real number. alpha and beta are on the host, as (real, imaginary).
+ * If beta is 0, C must not be read. */
 typedef struct einloom_op_operands {
     void *c;
     const void *a, *b;

@@ -12,7 +12,8 @@
 #include <math.h>
 
 enum {
-    MOST = EINLOOM_OP_MAX_COUNT
+    MOST = EINLOOM_OP_MAX_COUNT,
+    PROMISED_ALIGNMENT = 16
 };
 
 /* What a record keeps. */
@@ -41,6 +42,7 @@ static einloom_op_tensor outline_of(const einloom_tensor *tensor) {
 /* A copy also orders another stream's tensor before this one's work. */
 static einloom_tensor *dense(el_scope *s, einloom_tensor *tensor) {
     bool is_ready = tensor && el_layout_is_dense(&tensor->layout, false) &&
+                    (uintptr_t)tensor->data % PROMISED_ALIGNMENT == 0 &&
                     tensor->queue == el_runtime_queue(s->runtime);
     return is_ready ? tensor : el_copy(s, tensor);
 }

@@ -66,7 +66,8 @@ add_library(test_rig STATIC rig.c)
 target_include_directories(test_rig PUBLIC ${PROJECT_SOURCE_DIR}/tests/c)
 target_link_libraries(test_rig PUBLIC test_support gpu_doubles_core)
 
-foreach(name test_finder test_drivers test_blas test_doubles test_vendor_runtimes)
+foreach(name test_finder test_drivers test_blas test_doubles test_vendor_runtimes
+    test_gpu_operators)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE test_rig)
   add_test(NAME ${name} COMMAND ${name})

@@ -22,6 +22,7 @@ $compile "$here/outside.c" -o pkgconfig_static \
 
 LD_LIBRARY_PATH="$scratch/moved/$2" ./pkgconfig_shared
 ./cmake_shared
+"$here/check_operator.sh" "$scratch/moved" "$2"
 rm moved/"$2"/libeinloom.so*
 ./pkgconfig_static
 ./cmake_static

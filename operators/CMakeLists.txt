@@ -1,0 +1,46 @@
+# Builds and packs each operator into EINLOOM_OPERATORS/NAME. None is linked to einloom.
+enable_language(CXX)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+get_directory_property(options COMPILE_OPTIONS)
+list(TRANSFORM options REPLACE "^-Wstrict-prototypes$" "$<$<COMPILE_LANGUAGE:C>:\\0>")
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
+
+add_custom_target(operators ALL)
+
+# add_operator(NAME SOURCE [arguments of `einloom op pack`...])
+function(add_operator name source)
+  set(folder ${EINLOOM_OPERATORS}/${name})
+  add_library(${name} MODULE ${name}/${source})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_options(${name} PRIVATE LINKER:--no-undefined)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder})
+  add_custom_command(OUTPUT ${folder}/manifest.json DEPENDS ${name} einloom_command VERBATIM
+    COMMAND einloom_command op pack $<TARGET_FILE:${name}> --version ${PROJECT_VERSION} ${ARGN})
+  add_custom_target(${name}_manifest DEPENDS ${folder}/manifest.json)
+  add_dependencies(operators ${name}_manifest)
+endfunction()
+
+add_operator(top_k top_k.cpp --system-library std_cxx)
+
+find_path(EINLOOM_CBLAS_HEADERS cblas.h PATH_SUFFIXES openblas blis)
+find_library(EINLOOM_CBLAS NAMES openblas blis cblas blas)
+if(EINLOOM_CBLAS AND EINLOOM_CBLAS_HEADERS)
+  add_operator(cblas_gemm cblas_gemm.c)
+  target_include_directories(cblas_gemm SYSTEM PRIVATE ${EINLOOM_CBLAS_HEADERS})
+  target_link_libraries(cblas_gemm PRIVATE ${EINLOOM_CBLAS})
+else()
+  message(NOTICE "cblas_gemm isn't built, since no CBLAS was found.")
+endif()
+
+set(cuda_roots $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda)
+find_path(EINLOOM_CUBLAS_LT_HEADERS cublasLt.h HINTS ${cuda_roots} PATH_SUFFIXES include)
+find_library(EINLOOM_CUBLAS_LT cublasLt HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib)
+if(EINLOOM_CUBLAS_LT AND EINLOOM_CUBLAS_LT_HEADERS)
+  add_operator(linear_relu linear_relu.c
+    --runtime cuda --system-library cuda_driver,cuda_runtime,cublas,cublas_lt)
+  target_include_directories(linear_relu SYSTEM PRIVATE ${EINLOOM_CUBLAS_LT_HEADERS})
+  target_link_libraries(linear_relu PRIVATE ${EINLOOM_CUBLAS_LT})
+else()
+  message(NOTICE "linear_relu isn't built, since no CUDA toolkit was found.")
+endif()
