@@ -26,8 +26,8 @@ static const char *infer(const double *attributes, const einloom_op_tensor *inpu
     return NULL;
 }
 
-static const char *run(const einloom_op_call *call) {
-    return look(&call->context, call->outputs[0].data);
+static const char *run(const einloom_op_call *given) {
+    return look(&given->context, given->outputs[0].data);
 }
 
 static bool bid(const einloom_op_contraction *contraction, double *seconds, int64_t *bytes) {
