@@ -52,7 +52,9 @@ static const struct {
     [OPTION_ARCHITECTURE] = {{"arch", "architecture", "architectures"},
                              "LIST",
                              "GPU architectures, such as sm_80,sm_90"},
-    [OPTION_EXPORT] = {{"export", "exports"}, "LIST", "the symbols that einloom is to call"},
+    [OPTION_EXPORT] = {{"export", "exports"},
+                       "LIST",
+                       "symbols that it must have, besides its entry point"},
     [OPTION_SYSTEM_LIBRARY] = {{"system-library", "system-libraries", "system-lib", "library"},
                                "LIST",
                                "what it needs, such as cublas,std_cxx",
@@ -127,7 +129,7 @@ word_list option_items(const arguments *given, option_id option) {
     char *all = format_text("%s", ""), *rest;
     for (int i = 0; i < given->options[option].count; i++)
         all = format_text("%s,%s", all, given->options[option].items[i]);
-    word_list list = {0, allocate(strlen(all), sizeof(char *))};
+    word_list list = {0, allocate(strlen(all) + 1, sizeof(char *))};
     for (char *item; (item = strtok_r(list.count ? NULL : all, "," SPACES, &rest));)
         list.items[list.count++] = item;
     return list;

@@ -67,7 +67,7 @@ arguments arguments_read(const command *self, int argc, char **argv);
 /* The last value given, "" for a flag, or NULL. */
 const char *option_value(const arguments *given, option_id option);
 
-/* All the values, each cut at its commas. */
+/* All the values, each cut at its commas and spaces. A NULL follows the last. */
 word_list option_items(const arguments *given, option_id option);
 
 /* With its dashes. */

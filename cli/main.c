@@ -9,8 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const command *const commands[] = {&doctor_command, &plan_command, &run_command,
-                                          &bench_command, &tune_command};
+static const command *const commands[] = {
+    &doctor_command, &plan_command,    &run_command,       &bench_command,
+    &tune_command,   &op_pack_command, &op_verify_command, &op_link_flags_command};
 
 static void print_usage(FILE *stream) {
     fputs("Usage: einloom COMMAND [OPTION]... [ARGUMENT]...\n"

@@ -6,6 +6,7 @@
 #include "values.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 
 const named_algo ALGOS[ALGO_COUNT] = {{"default", EINLOOM_ALGO_DEFAULT},
                                       {"gett", EINLOOM_ALGO_GETT},
@@ -31,13 +32,28 @@ static double option_seconds(const arguments *given, option_id option) {
     return text ? parse_seconds(text, option_name(option)) : 0;
 }
 
+const char *manifest_path(const char *path) {
+    struct stat facts;
+    if (stat(path, &facts) != 0 || !S_ISDIR(facts.st_mode))
+        return path;
+    return format_text("%s%smanifest.json", path, has_suffix(path, "/") ? "" : "/");
+}
+
+static void add_solvers(word_list manifests, einloom_runtime *runtime) {
+    for (int i = 0; i < manifests.count; i++) {
+        const einloom_operator *op = NULL;
+        check(einloom_operator_load(manifest_path(manifests.items[i]), runtime, &op));
+        check(einloom_runtime_add_solver(runtime, op));
+    }
+}
+
 einloom_runtime *settings_runtime(const arguments *given) {
     einloom_runtime_options options = {
         .threads = (int)option_integer(given, OPTION_THREADS, 0, INT_MAX),
         .device = (int)option_integer(given, OPTION_DEVICE, 0, INT_MAX)};
     einloom_runtime *runtime = NULL;
-    check(einloom_runtime_create(option_choice(given, OPTION_RUNTIME, RUNTIME_CHOICES), &options,
-                                 &runtime));
+    check(einloom_runtime_create(option_choice(given, OPTION_RUNTIME, "cpu cuda rocm|hip opencl"),
+                                 &options, &runtime));
     return runtime;
 }
 
@@ -63,6 +79,7 @@ einloom_options settings_read(const arguments *given) {
     if (!option_value(given, OPTION_QUIET))
         options.progress = progress_bar();
     options.runtime = settings_runtime(given);
+    add_solvers(given->options[OPTION_OPERATOR], options.runtime);
     for (int i = 0; i < given->options[OPTION_TUNING].count; i++)
         check(einloom_tuning_load(given->options[OPTION_TUNING].items[i]));
     return options;

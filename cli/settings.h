@@ -6,9 +6,6 @@
 
 #include <einloom.h>
 
-/* By einloom_runtime_kind. */
-#define RUNTIME_CHOICES "cpu cuda rocm|hip opencl"
-
 enum {
     ALGO_COUNT = 5
 };
@@ -22,6 +19,9 @@ extern const named_algo ALGOS[ALGO_COUNT];
 
 const named_algo *parse_algo(const char *text);
 einloom_dtype parse_dtype(const char *text, const char *what);
+
+/* A folder stands for the manifest.json in it. */
+const char *manifest_path(const char *path);
 
 /* A new reference to the runtime that the options name. */
 einloom_runtime *settings_runtime(const arguments *given);

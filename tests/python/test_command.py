@@ -7,6 +7,7 @@ import os
 import pickle
 import pty
 import resource
+import shlex
 import shutil
 import signal
 import subprocess
@@ -85,12 +86,12 @@ def whole_numbers(rng, shape, dtype):
     return (values[0] + 1j * values[1] if np.dtype(dtype).kind == "c" else values[0]).astype(dtype)
 
 
-@pytest.mark.parametrize("name", ["doctor", "plan", "run", "bench", "tune"])
+@pytest.mark.parametrize("name", ["doctor", "plan", "run", "bench", "tune", "op pack", "op verify"])
 def test_help(name):
     assert name in succeed("--help")
-    assert succeed(name, "--help").startswith(f"Usage: einloom {name} ")
-    assert succeed("help", name) == succeed(name, "-h")
-    assert "--wrong" in refusal(name, "--wrong")
+    assert succeed(*name.split(), "--help").startswith(f"Usage: einloom {name} ")
+    assert succeed("help", *name.split()) == succeed(*name.split(), "-h")
+    assert "--wrong" in refusal(*name.split(), "--wrong")
 
 
 def test_version_and_unknown_commands():
@@ -371,9 +372,10 @@ def test_plan_gives_the_order_of_a_network_too_large_to_store():
 
 @pytest.mark.skipif(not NETWORKS.is_dir(), reason="../shared/data/networks is absent")
 def test_plan_reports_on_sycamore():
-    facts = report("plan", NETWORKS / "sycamore_n53_m20_simplified.json", "--optimize", "greedy")
-    assert not facts["planned"]
-    assert facts["multiply_adds"] > 1e18
+    facts = report("plan", NETWORKS / "sycamore_n53_m20_simplified.json")
+    # Whether it can be sliced to fit depends on the memory.
+    assert facts["flops" if facts["planned"] else "multiply_adds"] > 1e18
+    assert len(facts["path"]) == 378
 
 
 def test_progress_shows_on_a_terminal_only():
@@ -414,3 +416,65 @@ def test_tune_adds_choices_that_plans_then_use():
     Path("tuning.json").write_text("{")
     assert "tuning.json" in refusal("tune", *words[1:], "-o", "tuning.json")
     assert Path("tuning.json").read_text() == "{"
+
+
+# A solver that wins every bid and writes 42, so that its use shows. Its constructor leaves a mark.
+SOLVER = """
+#include <einloom/operator.h>
+#include <stdio.h>
+__attribute__((constructor)) static void mark(void) { fclose(fopen("loaded", "w")); }
+static bool bid(const einloom_op_contraction *what, double *seconds, int64_t *workspace) {
+    *seconds = 1e-12;
+    return true;
+}
+static const char *run(const einloom_op_contraction *what, const einloom_op_operands *operands,
+                       const einloom_op_context *context) {
+    *(double *)operands->c = 42;
+    return NULL;
+}
+EINLOOM_OPERATOR(answer) {
+    static const einloom_op_solver solver = {bid, run};
+    static const einloom_op_definition self = {EINLOOM_OPERATOR_ABI, "answer", .solver = &solver};
+    return &self;
+}
+"""
+
+
+def compile_solver(*flags):
+    Path("answer.c").write_text(SOLVER)
+    os.mkdir("my op")
+    subprocess.run(["cc", "-fPIC", f"-I{ROOT}/include", "answer.c", *flags], check=True)
+
+
+def test_op_pack_and_verify():
+    binary = Path("my op/libanswer.so")
+    compile_solver("-shared", "-o", binary)
+    assert succeed("op", "pack", binary, "--version", "1.2") == "my op/manifest.json\n"
+    assert "ok, answer 1.2 for cpu" in succeed("op", "verify", "my op")
+    assert "cublas_lt" in refusal("op", "pack", binary, "--system-library", "cudnn")
+    succeed("op", "pack", binary, "-o", "m.json", "-l", "STD_CXX, cublas", "-l", "std_cxx")
+    assert json.loads(Path("m.json").read_text())["system_libraries"] == ["cublas", "std_cxx"]
+    binary.write_bytes(binary.read_bytes() + b"\0")
+    assert "SHA-256" in refusal("op", "verify", "my op/manifest.json")
+    assert "SHA-256" in refusal("plan", "i", "2", "--operator", "my op")
+    assert not Path("loaded").exists()
+
+
+def test_op_link_flags_link_a_program():
+    compile_solver("-c")
+    subprocess.run(["ar", "rc", "my op/libanswer.a", "answer.o"], check=True)
+    succeed("op", "pack", "my op/libanswer.a")
+    Path("main.c").write_text(
+        "void *einloom_operator_answer(void); int main(void) { return !einloom_operator_answer(); }"
+    )
+    flags = shlex.split(succeed("op", "link-flags", "my op/manifest.json"))
+    subprocess.run(["cc", "main.c", *flags], check=True)
+    subprocess.run(["./a.out"], check=True)
+
+
+def test_solver_operators_join_the_planning():
+    compile_solver("-shared", "-o", "my op/libanswer.so")
+    succeed("op", "pack", "my op/libanswer.so")
+    loading = ["--operator", "my op/manifest.json"]
+    assert "answer" in report("plan", "i,i", "i=99999", *loading)["steps"][0]["solver"]
+    assert run("i,i", np.ones(99999), np.ones(99999), options=loading) == 42
