@@ -4,10 +4,14 @@
 
 #include <cblas.h>
 #include <limits.h>
+#include <math.h>
 
-/* A tuned BLAS on large matrices. A product shorter than the ramp on some side gets half of it. */
-static const double SHARE_OF_PEAK = 0.9, RAMP = 8;
-static const double CALL_SECONDS = 2e-7, BYTES_PER_SECOND = 2e10;
+/* The bid takes a tuned BLAS to run at the peak, on sides this much longer than they are. So it
+ * wins large products narrowly, and leaves small and thin ones to einloom. */
+static const double EDGE_COST = 4;
+static const double CALL_SECONDS = 1e-6, BYTES_PER_SECOND = 1e10;
+/* A BLAS doesn't share out less work than this. */
+static const double FLOPS_PER_THREAD = 4e6;
 
 enum {
     MAX_LOOPS = 64
@@ -106,10 +110,13 @@ static bool bid(const einloom_op_contraction *contraction, double *seconds,
     if (!describe(contraction, &p))
         return false;
     double m = (double)p.m.extent, n = (double)p.n.extent, k = (double)p.k.extent;
-    double flops = (contraction->dtype >= EINLOOM_C64 ? 8 : 2) * (m + RAMP) * (n + RAMP) * (k + RAMP);
+    double terms = (m + EDGE_COST) * (n + EDGE_COST) * (k + EDGE_COST);
+    double flops = (contraction->dtype >= EINLOOM_C64 ? 8 : 2) * terms;
     double bytes = (m * n + m * k + k * n) * (double)element_bytes(contraction->dtype);
-    double arithmetic = flops / (SHARE_OF_PEAK * contraction->peak_flops);
-    *seconds = (double)call_count(&p) * (CALL_SECONDS + arithmetic + bytes / BYTES_PER_SECOND);
+    double threads = fmin(contraction->threads, fmax(1, flops / FLOPS_PER_THREAD));
+    double alone =
+        fmax(flops * contraction->threads / contraction->peak_flops, bytes / BYTES_PER_SECOND);
+    *seconds = (double)call_count(&p) * (CALL_SECONDS + alone / threads);
     *workspace_bytes = 0;
     return true;
 }
@@ -117,10 +124,10 @@ static bool bid(const einloom_op_contraction *contraction, double *seconds,
 static void multiply(const product *p, einloom_dtype dtype, const einloom_op_operands *x) {
     const float alpha[] = {(float)x->alpha[0], (float)x->alpha[1]};
     const float beta[] = {(float)x->beta[0], (float)x->beta[1]};
-#define GEMM(function, alpha, beta)                                                             \
-    function(p->order, p->a.transposition, p->b.transposition, (int)p->m.extent,                \
-             (int)p->n.extent, (int)p->k.extent, alpha, x->a, p->a.leading, x->b, p->b.leading, \
-             beta, x->c, p->c.leading)
+#define GEMM(function, alpha, beta)                                                                \
+    function(p->order, p->a.transposition, p->b.transposition, (int)p->m.extent, (int)p->n.extent, \
+             (int)p->k.extent, alpha, x->a, p->a.leading, x->b, p->b.leading, beta, x->c,          \
+             p->c.leading)
     if (dtype == EINLOOM_F32)
         GEMM(cblas_sgemm, alpha[0], beta[0]);
     else if (dtype == EINLOOM_F64)

@@ -67,7 +67,8 @@ static cublasStatus_t describe_product(descriptors *d, const einloom_op_call *ca
 }
 
 static cublasStatus_t state_alignment(const descriptors *d,
-                                      cublasLtMatmulPreferenceAttributes_t which, const void *data) {
+                                      cublasLtMatmulPreferenceAttributes_t which,
+                                      const void *data) {
     uintptr_t address = (uintptr_t)data | ALIGNMENT;
     const uint32_t bytes = (uint32_t)(address & -address);
     return cublasLtMatmulPreferenceSetAttribute(d->preference, which, &bytes, sizeof bytes);

@@ -10,7 +10,10 @@
 
 namespace {
 
-enum { VALUES, INDICES };
+enum {
+    VALUES,
+    INDICES
+};
 
 struct Rows {
     int64_t count, length, kept;
@@ -77,7 +80,8 @@ template <typename Visit> void for_each_kept(const einloom_op_call *call, Visit 
 }
 
 template <typename T>
-void gather(const einloom_op_call *call, const einloom_op_tensor &from, const einloom_op_tensor &to) {
+void gather(const einloom_op_call *call, const einloom_op_tensor &from,
+            const einloom_op_tensor &to) {
     for_each_kept(call, [&](int64_t kept, int64_t source) {
         static_cast<T *>(to.data)[kept] = static_cast<const T *>(from.data)[source];
     });

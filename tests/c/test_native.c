@@ -44,7 +44,8 @@ static const einloom_operator *linked(const einloom_op_definition *definition) {
 
 static einloom_runtime *fresh_runtime(void) {
     einloom_runtime *runtime = NULL;
-    require_ok(einloom_runtime_create(EINLOOM_RUNTIME_CPU, &(einloom_runtime_options){1}, &runtime));
+    require_ok(
+        einloom_runtime_create(EINLOOM_RUNTIME_CPU, &(einloom_runtime_options){1}, &runtime));
     return runtime;
 }
 
@@ -107,7 +108,8 @@ static void an_alpha_of_zero_hides_no_nan(void **state) {
 static einloom_runtime *joining;
 
 /* Stands for another thread that adds a solver in the middle of planning. */
-static bool bid_and_add(const einloom_op_contraction *contraction, double *seconds, int64_t *bytes) {
+static bool bid_and_add(const einloom_op_contraction *contraction, double *seconds,
+                        int64_t *bytes) {
     if (joining)
         require_ok(einloom_runtime_add_solver(joining, linked(&EAGER)));
     return false;
@@ -133,8 +135,8 @@ static void a_plan_is_not_cached_for_solvers_that_it_outgrew(void **state) {
 
 static void bad_definitions_and_additions(void **state) {
     static const einloom_op_definition namesake = {EINLOOM_OPERATOR_ABI, "packed", .solver = &slow};
-    static const einloom_op_definition for_cuda = {EINLOOM_OPERATOR_ABI, "gpu", EINLOOM_RUNTIME_CUDA,
-                                                   .solver = &slow};
+    static const einloom_op_definition for_cuda = {EINLOOM_OPERATOR_ABI, "gpu",
+                                                   EINLOOM_RUNTIME_CUDA, .solver = &slow};
     const einloom_operator *op = NULL;
     einloom_op_definition bad = {EINLOOM_OPERATOR_ABI, "bad"};
     require_error(einloom_operator_from_definition(&bad, &op), EINLOOM_ERROR_ARGUMENT, "a solver");
@@ -144,7 +146,8 @@ static void bad_definitions_and_additions(void **state) {
     require_error(einloom_operator_from_definition(&bad, &op), EINLOOM_ERROR_ABI, "ABI");
     require(!op);
     require_error(einloom_runtime_add_solver(NULL, linked(&namesake)), EINLOOM_ERROR_STATE, "name");
-    require_error(einloom_runtime_add_solver(NULL, linked(&for_cuda)), EINLOOM_ERROR_RUNTIME, "cuda");
+    require_error(einloom_runtime_add_solver(NULL, linked(&for_cuda)), EINLOOM_ERROR_RUNTIME,
+                  "cuda");
 }
 
 static void architectures_that_serve_a_gpu(void **state) {
@@ -152,12 +155,12 @@ static void architectures_that_serve_a_gpu(void **state) {
         const char *built, *device;
         bool serves;
     } cases[] = {
-        {"sm_80", "sm_86", true},           {"sm_86", "sm_80", false},
-        {"sm_80", "sm_90", false},          {"sm_90a", "sm_90", true},
-        {"sm_100a", "sm_103", false},       {"compute_80", "sm_120", true},
-        {"compute_90", "sm_80", false},     {"gfx942", "gfx942:sramecc+:xnack-", true},
-        {"gfx90", "gfx90a", false},         {"gfx90a:xnack-", "gfx90a:sramecc+:xnack-", true},
-        {"sm_90", "gfx90a", false},         {"gfx90a:xnack+", "gfx90a:sramecc+:xnack-", false},
+        {"sm_80", "sm_86", true},       {"sm_86", "sm_80", false},
+        {"sm_80", "sm_90", false},      {"sm_90a", "sm_90", true},
+        {"sm_100a", "sm_103", false},   {"compute_80", "sm_120", true},
+        {"compute_90", "sm_80", false}, {"gfx942", "gfx942:sramecc+:xnack-", true},
+        {"gfx90", "gfx90a", false},     {"gfx90a:xnack-", "gfx90a:sramecc+:xnack-", true},
+        {"sm_90", "gfx90a", false},     {"gfx90a:xnack+", "gfx90a:sramecc+:xnack-", false},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         if (el_architecture_serves(cases[i].built, cases[i].device) != cases[i].serves)

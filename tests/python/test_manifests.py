@@ -68,8 +68,14 @@ def test_only_loading_runs_the_code(probe):
 
 def test_version_1_is_read_and_written(probe):
     stored = (DATA / "manifest-version-1.json").read_text().replace("0" * 64, probe.digest())
-    ops.pack(probe.binary, "probe", version="2.5", architectures="portable", exports=[],
-             system_libraries=["std_cxx"])
+    ops.pack(
+        probe.binary,
+        "probe",
+        version="2.5",
+        architectures="portable",
+        exports=[],
+        system_libraries=["std_cxx"],
+    )
     assert probe.manifest.read_text() == stored
     probe.manifest.write_text(stored)
     ops.verify(probe.manifest)
@@ -77,8 +83,13 @@ def test_version_1_is_read_and_written(probe):
 
 def test_writing_is_canonical(probe):
     libraries = ["opencl", " CUBLAS", SystemLibrary.CUDA_DRIVER, "cublas"]
-    ops.pack(probe.binary, "probe", runtime="CUDA", architectures=["sm_90", "SM_80", "sm_90"],
-             system_libraries=libraries)
+    ops.pack(
+        probe.binary,
+        "probe",
+        runtime="CUDA",
+        architectures=["sm_90", "SM_80", "sm_90"],
+        system_libraries=libraries,
+    )
     written = json.loads(probe.manifest.read_text())
     assert written["system_libraries"] == ["cuda_driver", "cublas", "opencl"]
     assert (written["runtime"], written["architectures"]) == ("cuda", ["sm_80", "sm_90"])
