@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <functional>
 #include <numeric>
-#include <string>
 
 namespace {
 
@@ -29,13 +29,10 @@ struct Rows {
 };
 
 const char *out_of_range(int64_t length) {
-    thread_local std::string message;
-    try {
-        message = "k must be a whole number from 0 to " + std::to_string(length);
-        return message.c_str();
-    } catch (const std::bad_alloc &) {
-        return "k is out of range";
-    }
+    thread_local char message[64];
+    std::snprintf(message, sizeof message, "k must be a whole number from 0 to %lld",
+                  static_cast<long long>(length));
+    return message;
 }
 
 const char *infer(const double *attributes, const einloom_op_tensor *inputs,

@@ -15,7 +15,7 @@ static void append_solver(einloom_runtime *runtime, el_backend *backend, const e
     int count = backend->solver_count;
     runtime->solvers[count] = solver;
     runtime->fingerprints[count + 1] =
-        XXH64(&runtime->solvers[count], sizeof(el_solver *), runtime->fingerprints[count]);
+        XXH64(&solver, sizeof(el_solver *), runtime->fingerprints[count]);
     backend->solver_count = count + 1;
 }
 

@@ -50,7 +50,7 @@ def probe(tmp_path):
 
 def test_system_libraries_keep_their_order_and_names():
     first = "cuda_driver cuda_runtime cublas cublas_lt std_cxx hip_runtime rocblas opencl"
-    assert [str(one) for one in sorted([*SystemLibrary][::-1])][:8] == first.split()
+    assert [str(one) for one in sorted(set(SystemLibrary))][:8] == first.split()
     links = [one.link_name for one in SystemLibrary]
     assert links[:5] == ["cuda", "cudart", "cublas", "cublasLt", "stdc++"]
     assert SystemLibrary(" CUBLAS_LT ") is SystemLibrary.CUBLAS_LT
