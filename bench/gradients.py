@@ -1,4 +1,4 @@
-"""A network's value and all its gradients, against the value alone and against PyTorch's autograd."""
+"""A network's value and all gradients, against the value alone and PyTorch's autograd."""
 
 import argparse
 import statistics
@@ -32,9 +32,13 @@ def report(case: Case) -> tuple[float, float]:
         return torch.autograd.grad(forward(), leaves, torch.from_numpy(cotangent))
 
     for found, expected in zip(ours(), theirs(), strict=True):
-        np.testing.assert_allclose(found, expected.numpy(), rtol=np.finfo(found.dtype).eps ** 0.5, err_msg=case.name)
+        np.testing.assert_allclose(
+            found, expected.numpy(), rtol=np.finfo(found.dtype).eps ** 0.5, err_msg=case.name
+        )
     calls = (partial(plan, *operands), ours, theirs)
-    value, both, autograd = map(min, *([best_seconds(call) for call in calls] for _ in range(ROUNDS)))
+    value, both, autograd = map(
+        min, *([best_seconds(call) for call in calls] for _ in range(ROUNDS))
+    )
     figures = (1e3 * value, 1e3 * both, 1e3 * autograd, both / value, autograd / both)
     print(f"{case.name:36}", *(f"{figure:9.3g}" for figure in figures), flush=True)
     return both / value, autograd / both
@@ -42,7 +46,9 @@ def report(case: Case) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="?", type=Path, default=Path(__file__).with_name("cases.jsonl"))
+    parser.add_argument(
+        "cases", nargs="?", type=Path, default=Path(__file__).with_name("cases.jsonl")
+    )
     parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
     try:
@@ -53,9 +59,14 @@ def main() -> None:
         return
     einloom.set_default_runtime(einloom.runtime(threads=arguments.threads))
     torch.set_num_threads(arguments.threads)
-    print(f"{'gradients, milliseconds':36}", *(f"{x:>9}" for x in ("value", "with all", "torch", "cost", "speed-up")))
+    print(
+        f"{'gradients, milliseconds':36}",
+        *(f"{x:>9}" for x in ("value", "with all", "torch", "cost", "speed-up")),
+    )
     cost, speed = map(statistics.geometric_mean, zip(*map(report, cases), strict=True))
-    print(f"value and gradients cost {cost:.2f}x the value, and are {speed:.2f}x as fast as PyTorch's")
+    print(
+        f"value and gradients cost {cost:.2f}x the value, and are {speed:.2f}x as fast as PyTorch's"
+    )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,11 @@ typedef struct {
     einloom_tensor *sites[SITES], *operators[SITES], *left[SITES], *right[SITES];
 } chain;
 
-#define OPERANDS(...) (int)(sizeof((einloom_tensor *[]){__VA_ARGS__}) / sizeof(einloom_tensor *)), (einloom_tensor *[]){__VA_ARGS__}
+#define OPERANDS(...)                                                            \
+    (int)(sizeof((einloom_tensor *[]){__VA_ARGS__}) / sizeof(einloom_tensor *)), \
+        (einloom_tensor *[]) {                                                   \
+        __VA_ARGS__                                                              \
+    }
 
 static einloom_tensor *einsum(const char *subscripts, int count, einloom_tensor *const *operands) {
     einloom_tensor *result = NULL;
@@ -27,11 +31,15 @@ static void replace(einloom_tensor **held, einloom_tensor *value) {
 }
 
 static void absorb_left(chain *c, int i) {
-    replace(&c->left[i + 1], einsum("avb,bqd,vwpq,apc->cwd", OPERANDS(c->left[i], c->sites[i], c->operators[i], c->sites[i])));
+    replace(&c->left[i + 1],
+            einsum("avb,bqd,vwpq,apc->cwd",
+                   OPERANDS(c->left[i], c->sites[i], c->operators[i], c->sites[i])));
 }
 
 static void absorb_right(chain *c, int i) {
-    replace(&c->right[i - 1], einsum("cwd,bqd,vwpq,apc->avb", OPERANDS(c->right[i], c->sites[i], c->operators[i], c->sites[i])));
+    replace(&c->right[i - 1],
+            einsum("cwd,bqd,vwpq,apc->avb",
+                   OPERANDS(c->right[i], c->sites[i], c->operators[i], c->sites[i])));
 }
 
 static double dot(einloom_tensor *x, einloom_tensor *y) {
@@ -47,14 +55,15 @@ static void add_to(einloom_tensor *y, double alpha, einloom_tensor *x, double be
 
 /* Replaces `pair` by the best vector in its Krylov space, and gives that one's energy. */
 static double improve(const chain *c, int i, einloom_tensor *pair) {
-    einloom_tensor *basis[KRYLOV + 1] = {einsum("...", OPERANDS(pair))}, *projected, *values, *vectors;
+    einloom_tensor *basis[KRYLOV + 1] = {einsum("...", OPERANDS(pair))}, *projected, *values,
+                                   *vectors;
     double matrix[KRYLOV][KRYLOV] = {{0}}, length = sqrt(dot(pair, pair));
     int size = 0;
     for (; size < KRYLOV && length > 1e-9; size++) {
         add_to(basis[size], 1 / length, basis[size], 0);
-        einloom_tensor *next = basis[size + 1] =
-            einsum("aub,bstd,uvps,vwqt,cwd->apqc",
-                   OPERANDS(c->left[i], basis[size], c->operators[i], c->operators[i + 1], c->right[i + 1]));
+        einloom_tensor *next = basis[size + 1] = einsum(
+            "aub,bstd,uvps,vwqt,cwd->apqc", OPERANDS(c->left[i], basis[size], c->operators[i],
+                                                     c->operators[i + 1], c->right[i + 1]));
         /* Twice, since once leaves too much where the space is nearly closed. */
         for (int k = 0; k < 2 * (size + 1); k++) {
             double overlap = dot(basis[k % (size + 1)], next);
@@ -63,7 +72,8 @@ static double improve(const chain *c, int i, einloom_tensor *pair) {
         }
         length = sqrt(dot(next, next));
     }
-    check(einloom_tensor_view(matrix, EINLOOM_F64, 2, (int64_t[]){size, size}, (int64_t[]){KRYLOV, 1}, &projected));
+    check(einloom_tensor_view(matrix, EINLOOM_F64, 2, (int64_t[]){size, size},
+                              (int64_t[]){KRYLOV, 1}, &projected));
     check(einloom_eigh(NULL, projected, EINLOOM_LOWER, &values, &vectors));
     double energy = *values_of(values);
     for (int k = 0; k < size; k++)
@@ -83,7 +93,8 @@ static double optimize_pair(chain *c, int i, bool moves_right) {
     einloom_svd_options options = {.left_axes = &(einloom_list){2, (int64_t[]){0, 1}},
                                    .max_rank = MOST_BOND,
                                    .max_discarded_weight = 1e-15,
-                                   .absorb = moves_right ? EINLOOM_ABSORB_RIGHT : EINLOOM_ABSORB_LEFT};
+                                   .absorb =
+                                       moves_right ? EINLOOM_ABSORB_RIGHT : EINLOOM_ABSORB_LEFT};
     check(einloom_svd(pair, &split, &options));
     replace(&c->sites[i], einloom_tensor_retain(split.u));
     replace(&c->sites[i + 1], einloom_tensor_retain(split.vh));
@@ -111,7 +122,8 @@ int main(void) {
             optimize_pair(&c, i, true);
         for (int i = SITES - 2; i >= 0; i--)
             energy = optimize_pair(&c, i, false);
-        printf("sweep %d: %.12f, middle bond %d\n", sweep, energy, (int)einloom_tensor_shape(c.sites[SITES / 2])[0]);
+        printf("sweep %d: %.12f, middle bond %d\n", sweep, energy,
+               (int)einloom_tensor_shape(c.sites[SITES / 2])[0]);
     }
     for (int i = 0; i < SITES; i++) {
         einloom_tensor_release(c.sites[i]);

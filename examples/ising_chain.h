@@ -30,11 +30,14 @@ static inline einloom_tensor *operator_at(int site) {
         {{{1, 0}, {0, 1}}, {{-1, 0}, {0, 1}}, {{0, -1}, {-1, 0}}},
         {[2] = {{1, 0}, {0, -1}}},
         {[2] = {{1, 0}, {0, 1}}}};
-    const einloom_span all = {0, CHANNELS, 1}, first = {0, 1, 1}, last = {2, 1, 1}, spin = {0, SPIN, 1};
+    const einloom_span all = {0, CHANNELS, 1}, first = {0, 1, 1}, last = {2, 1, 1},
+                       spin = {0, SPIN, 1};
     einloom_tensor *whole = filled(4, (int64_t[]){CHANNELS, CHANNELS, SPIN, SPIN}, 0), *part;
     memcpy(values_of(whole), bulk, sizeof bulk);
     check(einloom_slice(
-        whole, (einloom_span[]){site == 0 ? first : all, site == SITES - 1 ? last : all, spin, spin}, &part));
+        whole,
+        (einloom_span[]){site == 0 ? first : all, site == SITES - 1 ? last : all, spin, spin},
+        &part));
     einloom_tensor_release(whole);
     return part;
 }

@@ -24,7 +24,9 @@ def log_partition(beta: Any, bond: int = 20, steps: int = 24) -> Any:
         size = einloom.linalg.norm(tensor)
         tensor, total = tensor / size, total + einloom.log(size) / 2**step
         first, second = (
-            einloom.linalg.tensor_svd(tensor, axes, max_rank=bond, relative_cutoff=1e-7, absorb="both")
+            einloom.linalg.tensor_svd(
+                tensor, axes, max_rank=bond, relative_cutoff=1e-7, absorb="both"
+            )
             for axes in ((0, 1), (0, 3))
         )
         tensor = einloom.einsum("uwx,rxy,yzd,wzl->uldr", first.Vh, second.Vh, first.U, second.U)
@@ -33,7 +35,9 @@ def log_partition(beta: Any, bond: int = 20, steps: int = 24) -> Any:
 
 def by_trg(beta: float) -> tuple[float, float, float]:
     """The free energy, the energy and the specific heat of one site."""
-    (value, slope), (_, curvature) = einloom.jvp(einloom.value_and_grad(log_partition), (beta,), (1.0,))
+    (value, slope), (_, curvature) = einloom.jvp(
+        einloom.value_and_grad(log_partition), (beta,), (1.0,)
+    )
     return -value / beta, -slope, beta**2 * curvature
 
 
@@ -46,14 +50,23 @@ def by_onsager(beta: float) -> tuple[float, float, float]:
     tilt = 2 * tanh**2 - 1
     log_z = math.log(2 * cosh) + np.mean(np.log((1 + roots) / 2)) / 2
     energy = -(1 + 2 / math.pi * tilt * first) / tanh
-    heat = 2 / math.pi * (beta / tanh) ** 2 * (2 * (first - second) - (1 - tilt) * (math.pi / 2 + tilt * first))
+    heat = (
+        2
+        / math.pi
+        * (beta / tanh) ** 2
+        * (2 * (first - second) - (1 - tilt) * (math.pi / 2 + tilt * first))
+    )
     return -log_z / beta, energy, heat
 
 
 def main() -> None:
     for beta in (0.3, 0.6):
         for name, ours, exact, tolerance in zip(
-            ("free energy", "energy", "specific heat"), by_trg(beta), by_onsager(beta), (1e-5, 1e-4, 1e-2), strict=True
+            ("free energy", "energy", "specific heat"),
+            by_trg(beta),
+            by_onsager(beta),
+            (1e-6, 1e-5, 1e-4),
+            strict=True,
         ):
             print(f"beta {beta}: {name:13} {ours:12.8f}, Onsager {exact:12.8f}")
             if not math.isclose(ours, exact, rel_tol=tolerance):

@@ -14,7 +14,7 @@ enum {
     BLOCK
 };
 
-static const double RATE = 0.05, MOMENTUM = 0.99;
+static const double RATE = 0.01;
 
 /* <psi|H|psi>, or with no `operators` <psi|psi>. */
 static einloom_status sandwich(einloom_tensor *const *sites, einloom_tensor *const *operators,
@@ -29,7 +29,8 @@ static einloom_status sandwich(einloom_tensor *const *sites, einloom_tensor *con
                                       {at + BRA, at + (operators ? SPIN_OUT : SPIN_IN), next + BRA},
                                       {at + CHANNEL, next + CHANNEL, at + SPIN_OUT, at + SPIN_IN}};
         for (int layer = 0; layer < (operators ? 3 : 2); layer++, count++) {
-            labels[count] = (einloom_list){layer < 2 ? 3 : 4, memcpy(names[count], layers[layer], sizeof *names)};
+            labels[count] = (einloom_list){layer < 2 ? 3 : 4,
+                                           memcpy(names[count], layers[layer], sizeof *names)};
             operands[count] = layer < 2 ? sites[site] : operators[site];
         }
     }
@@ -37,7 +38,8 @@ static einloom_status sandwich(einloom_tensor *const *sites, einloom_tensor *con
     return einloom_einsum(NULL, count, operands, value, &options, NULL);
 }
 
-static einloom_status energy_of(void *operators, einloom_tensor *const *sites, einloom_tensor **energy) {
+static einloom_status energy_of(void *operators, einloom_tensor *const *sites,
+                                einloom_tensor **energy) {
     einloom_tensor *expectation = NULL, *norm = NULL;
     einloom_status status = sandwich(sites, operators, &expectation);
     if (status == EINLOOM_OK)
@@ -58,17 +60,24 @@ static einloom_tensor *first_guess(int site) {
     return tensor;
 }
 
-/* y = alpha x + beta y. */
-static void update(einloom_tensor *y, double alpha, einloom_tensor *x, double beta) {
-    check(einloom_einsum("...", 1, &x, &y, NULL, &(einloom_run_options){&alpha, &beta}));
+/* Adam's update, which scales each parameter's step by the size of its recent gradients. */
+static void descend(einloom_tensor *site, const einloom_tensor *gradient, double (*moments)[2],
+                    int step) {
+    const int64_t *shape = einloom_tensor_shape(site);
+    for (int i = 0; i < shape[0] * shape[1] * shape[2]; i++) {
+        double slope = values_of(gradient)[i], *mean = &moments[i][0], *square = &moments[i][1];
+        *mean += 0.1 * (slope - *mean);
+        *square += 0.01 * (slope * slope - *square);
+        values_of(site)[i] -= RATE * (STEPS - step) / STEPS * *mean / (sqrt(*square) + 1e-12);
+    }
 }
 
 int main(void) {
-    einloom_tensor *sites[SITES], *operators[SITES], *velocities[SITES];
+    einloom_tensor *sites[SITES], *operators[SITES];
+    static double moments[SITES][BOND * SPIN * BOND][2];
     for (int site = 0; site < SITES; site++) {
         sites[site] = first_guess(site);
         operators[site] = operator_at(site);
-        velocities[site] = filled(3, einloom_tensor_shape(sites[site]), 0);
     }
     einloom_function function = {energy_of, operators, SITES, 1};
     double energy = 0;
@@ -80,15 +89,13 @@ int main(void) {
         if (step % 500 == 0)
             printf("step %4d: %.9f\n", step, energy);
         for (int site = 0; site < SITES; site++) {
-            update(velocities[site], -RATE, gradients[site], MOMENTUM);
-            update(sites[site], 1, velocities[site], 1);
+            descend(sites[site], gradients[site], moments[site], step);
             einloom_tensor_release(gradients[site]);
         }
     }
     for (int site = 0; site < SITES; site++) {
         einloom_tensor_release(sites[site]);
         einloom_tensor_release(operators[site]);
-        einloom_tensor_release(velocities[site]);
     }
-    return verdict(energy, 1e-5);
+    return verdict(energy, 2e-6);
 }

@@ -42,7 +42,10 @@ def main() -> None:
         score, marks = einloom.value_and_grad(best_score)([h * SPINS for h in fields], couplings)
         state = np.array(marks) @ SPINS
         lowest = energies(every_state, fields, couplings).min()
-        print("".join("+" if spin > 0 else "-" for spin in state), f"{-score:.9f}, by brute force {lowest:.9f}")
+        print(
+            "".join("+" if spin > 0 else "-" for spin in state),
+            f"{-score:.9f}, by brute force {lowest:.9f}",
+        )
         if not np.allclose([-score, energies(state, fields, couplings)], lowest, rtol=1e-12):
             raise SystemExit("that is not the ground state")
 

@@ -59,8 +59,8 @@ EINLOOM_API einloom_status einloom_tape_backward_sized(einloom_tape *tape,
                                                        size_t pass_size,
                                                        einloom_tensor **gradients);
 
-/* Gives a new C-ordered gradient for each input. It is EINLOOM_ERROR_STATE if the library has
- * written to a recorded tensor since. */
+/* Gives a new C-ordered gradient for each input. It is EINLOOM_ERROR_STATE if a recorded
+ * tensor is seen to have changed. */
 static inline einloom_status einloom_tape_backward(einloom_tape *tape, const einloom_backward *pass,
                                                    einloom_tensor **gradients) {
     return einloom_tape_backward_sized(tape, pass, sizeof *pass, gradients);

@@ -42,9 +42,7 @@ def _results(pattern: Any, tensors: Iterable[Any], as_tensors: bool) -> Any:
 class _Trace:
     """One call of a function on a tape of its own."""
 
-    def __init__(
-        self, f: Function, primals: Any, tangents: Any = None, copies: bool = False
-    ) -> None:
+    def __init__(self, f: Function, primals: Any, tangents: Any = None) -> None:
         if not isinstance(primals, tuple | list):
             raise TypeError(f"primals must be a tuple of arguments, not {type(primals).__name__}")
         self.primals, self.runtime = tuple(primals), current_runtime()
@@ -53,8 +51,7 @@ class _Trace:
         self.as_tensors = _has_tensors(given + directions)
         self.tape = Tape(tangents is not None, _innermost.get(), self.runtime)
         self.inputs = tuple(
-            self._watch(i, *pair, copies)
-            for i, pair in enumerate(zip(given, directions, strict=True))
+            self._watch(i, *pair) for i, pair in enumerate(zip(given, directions, strict=True))
         )
         token = _innermost.set(self.tape)
         try:
@@ -66,11 +63,9 @@ class _Trace:
             raise TypeError("the function must return arrays, but returned None")
         self.outputs = tuple(_tensor(leaf, self.runtime) for leaf in leaves(self.value))
 
-    def _watch(self, position: int, leaf: Any, tangent: Any, copies: bool) -> Tensor:
+    def _watch(self, position: int, leaf: Any, tangent: Any) -> Tensor:
         try:
-            tensor = _tensor(
-                np.array(leaf) if copies and isinstance(leaf, np.ndarray) else leaf, self.runtime
-            )
+            tensor = _tensor(leaf, self.runtime)
             if tensor.dtype.kind == "i" and not isinstance(leaf, np.ndarray | Tensor):
                 tensor = tensor.astype(np.float64)
             return self.tape.watch(tensor, _derivative(tangent, self.runtime))
@@ -103,13 +98,13 @@ def jvp(f: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[A
 
 def vjp(f: Function, *primals: Any) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]:
     """f(*primals), and a function from a cotangent of that to a gradient for each primal."""
-    # The pullback is called later, and nobody can see what is done to a NumPy array meanwhile.
-    trace = _Trace(f, primals, copies=True)
+    trace = _Trace(f, primals)
 
     def pullback(cotangent: Any) -> tuple[Any, ...]:
         given = leaves_like(cotangent, trace.value, "the cotangent")
         return trace.gradients(tuple(_derivative(leaf, trace.runtime) for leaf in given), True)
 
+    # The records may hold these very values, and the caller is free to change the ones it gets.
     value = trace.values()
     copies = (leaf.copy() if isinstance(leaf, np.ndarray) else leaf for leaf in leaves(value))
     return rebuilt(value, copies), pullback

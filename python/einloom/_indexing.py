@@ -9,9 +9,9 @@ from ._core import TensorBase
 
 def _span(item: Any, axis: int, extent: int) -> tuple[int, int, int]:
     if isinstance(item, slice):
-        indices = range(extent)[item]
+        indices = range(*item.indices(extent))
         return indices.start, len(indices), indices.step if len(indices) > 1 else 1
-    if isinstance(item, bool) or not hasattr(item, "__index__") or getattr(item, "ndim", 0):
+    if isinstance(item, bool) or not hasattr(item, "__index__") or getattr(item, "ndim", 0) > 0:
         raise TypeError(f"a Tensor takes integers, slices, None and ... as indices, not {item!r}")
     index = operator.index(item)
     if not -extent <= index < extent:

@@ -160,7 +160,7 @@ class Operators(TensorBase):
     __truediv__, __rtruediv__ = _operator(_arithmetic("divide"))
     __pow__, __rpow__ = _operator(power)
     __matmul__, __rmatmul__ = _operator(matmul)
-    __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = map(_comparison, _COMPARISONS)  # type: ignore[assignment]
+    __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = map(_comparison, _COMPARISONS)
     __neg__, __pos__, __abs__ = map(_function, ("negate", "identity", "abs"))
     conj = conjugate = _function("conjugate")
     real, imag = property(_function("real")), property(_function("imag"))

@@ -35,7 +35,7 @@ def leaves_like(tree: Any, pattern: Any, what: str) -> list[Any]:
     if (
         not isinstance(tree, kinds)
         or len(tree) != len(pattern)
-        or (kinds is dict and tree.keys() != keys)
+        or (kinds is dict and set(tree) != keys)
     ):
         raise ValueError(f"{what} must be a {type(pattern).__name__} with the entries {list(keys)}")
     return [leaf for key in keys for leaf in leaves_like(tree[key], pattern[key], what)]

@@ -75,6 +75,7 @@ static einloom_status visit(sweeper *self, el_record *record, el_arena *arena) {
         if (wanted[i])
             add_cotangent(self, &s, record->sources[i],
                           el_conform(&s, gradient, record->saved[i], "the gradient of input", i));
+        s.status = el_scope_end(&s);
     }
     return el_scope_end(&s);
 }

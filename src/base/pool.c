@@ -130,9 +130,12 @@ static einloom_status take(el_pool *pool, int64_t least, int64_t most, el_block 
     return status;
 }
 
+int64_t el_pool_workspace_size(int64_t bytes) {
+    return el_align(bytes, bytes >= HUGE_WORKSPACE_BYTES ? HUGE_PAGE_BYTES : GRAIN_BYTES);
+}
+
 einloom_status el_pool_take_workspace(el_pool *pool, int64_t bytes, el_block *block) {
-    bytes = el_align(bytes, bytes >= HUGE_WORKSPACE_BYTES ? HUGE_PAGE_BYTES : GRAIN_BYTES);
-    return take(pool, bytes, INT64_MAX, block);
+    return take(pool, el_pool_workspace_size(bytes), INT64_MAX, block);
 }
 
 einloom_status el_pool_take_storage(el_pool *pool, int64_t bytes, el_block *block) {

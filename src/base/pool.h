@@ -39,6 +39,9 @@ void el_pool_close(el_pool *pool);
 /* For the length of one call: any idle block that is large enough will do. */
 einloom_status el_pool_take_workspace(el_pool *pool, int64_t bytes, el_block *block);
 
+/* The size of a new block for that, which is rounded up to huge pages. */
+int64_t el_pool_workspace_size(int64_t bytes);
+
 /* For as long as the user likes: the block is at most a quarter larger than asked for. */
 einloom_status el_pool_take_storage(el_pool *pool, int64_t bytes, el_block *block);
 

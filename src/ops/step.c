@@ -34,7 +34,8 @@ static einloom_status run_step(einloom_runtime *runtime, const el_pair_step *ste
                     inputs,
                     .options = &options,
                     .run = &(einloom_run_options){0},
-                    .own_beta = *result ? &EL_ONE : NULL};
+                    .own_beta = *result ? &EL_ONE : NULL,
+                    .cold = step->cold};
     return el_call_run(&call, result);
 }
 
@@ -116,6 +117,7 @@ einloom_tensor *el_step_gradient(el_scope *s, const el_pair_step *step,
                             {[EL_A] = *out, [EL_B] = step->labels[other]},
                             {[EL_A] = step->conjugates[slot],
                              [EL_B] = step->conjugates[slot] == step->conjugates[other]},
+                            step->cold ? 1 << EL_OUT | 1 << EL_B : 0,
                             sum ? sum->layout.dtype : dtype,
                             step->options};
     el_step_labels *made = &reverse.labels[EL_OUT], *read = &reverse.labels[EL_A];

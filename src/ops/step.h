@@ -25,6 +25,7 @@ typedef struct {
     int input_count;
     el_step_labels labels[3];
     bool conjugates[3];
+    unsigned cold; /* as in el_operation. If not 0, so are the inputs in the backward pass */
     einloom_dtype dtype;
     el_step_options options;
 } el_pair_step;

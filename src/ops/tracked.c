@@ -152,6 +152,10 @@ static einloom_tensor *record_einsum(recorder *self) {
                             stored));
         return NULL;
     }
+    double touched = stored;
+    for (int i = 0; i < walk->meaning->expression.operand_count; i++)
+        touched += (double)(walk->operands[i]->layout.high - walk->operands[i]->layout.low);
+    walk->outgrows_cache = self->plan && 2 * touched > (double)s->runtime->backend->cache_bytes;
     walk->options.memory_limit = given > 0 ? el_max(1, given - (int64_t)stored) : 0;
     einloom_tensor **values = el_alloc_zeroed(walk->vertex_count, sizeof *values), *root = NULL;
     if (el_check(s, values ? EINLOOM_OK : EINLOOM_ERROR_OUT_OF_MEMORY)) {

@@ -79,14 +79,15 @@ void el_walk_step(const el_walk *walk, int vertex, einloom_tensor *const *values
     const el_tensor_report *report = &walk->vertices[vertex];
     einloom_dtype compute = walk->meaning->compute;
     el_vertex_labels labels[3];
-    *step =
-        (el_pair_step){report->input_count, .options = walk->options,
-                       .dtype = vertex == el_walk_root(walk) ? compute : el_dtype_real(compute)};
+    *step = (el_pair_step){
+        report->input_count, .options = walk->options, .cold = walk->outgrows_cache << EL_OUT,
+        .dtype = vertex == el_walk_root(walk) ? compute : el_dtype_real(compute)};
     el_walk_labels(walk, vertex, &labels[EL_OUT]);
     for (int i = 0; i < report->input_count; i++) {
         int input = report->inputs[i];
         el_walk_labels(walk, input, &labels[EL_A + i]);
         inputs[i] = values[input];
+        step->cold |= (unsigned)(walk->outgrows_cache && is_operand(walk, input)) << (EL_A + i);
         step->conjugates[EL_A + i] =
             is_operand(walk, input) && walk->meaning->functions[input] == EINLOOM_OP_CONJUGATE;
         if (el_dtype_is_complex(inputs[i]->layout.dtype))

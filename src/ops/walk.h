@@ -14,8 +14,9 @@ typedef struct {
     const el_tensor_report *vertices;
     int vertex_count;
     el_step_options options;
-    const int64_t
-        *fixed; /* by label: its index in this slice, or -1. NULL if there is no slicing */
+    /* By label: its index in this slice, or -1. NULL if there is no slicing. */
+    const int64_t *fixed;
+    bool outgrows_cache; /* with all its operands and intermediates */
 } el_walk;
 
 typedef struct {

@@ -19,6 +19,7 @@ typedef struct {
     el_layout_rules layouts;   /* set by el_cached_plan */
     /* The library's own factors, which are exact, and on the host in any pointer mode. */
     const el_scalar *own_alpha, *own_beta;
+    unsigned cold; /* of a single step, as in el_operation */
 } el_call;
 
 /* What a call means, once its labels and types are worked out. */

@@ -46,7 +46,7 @@ static int64_t *put_settings(int64_t *at, const el_call *call) {
                         call->fold,
                         (call->result != NULL) | (call->terms != NULL) << 1 |
                             options->rescale << 2 | call->layouts.manual << 3 |
-                            options->precision << 4,
+                            options->precision << 4 | call->cold << 5,
                         options->minimize,
                         options->semiring};
     uint64_t packed = 0, terms = 0;

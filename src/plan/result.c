@@ -5,8 +5,10 @@
 
 einloom_status el_result_value(el_builder *builder, el_value *value) {
     const el_meaning *meaning = &builder->meaning;
-    return el_value_of_tensor(builder, meaning->expression.result, &meaning->result,
-                              (el_place){.space = EL_IN_RESULT}, value);
+    EL_TRY(el_value_of_tensor(builder, meaning->expression.result, &meaning->result,
+                              (el_place){.space = EL_IN_RESULT}, value));
+    value->cold = builder->call->cold >> EL_OUT & 1;
+    return EINLOOM_OK;
 }
 
 static el_value whole_result(const el_builder *builder) {

@@ -280,8 +280,11 @@ static einloom_status run_in_workspace(const einloom_plan *plan, const el_call *
     }
     /* The pool's blocks need no room for alignment. */
     el_block block;
-    EL_TRY(el_pool_take_workspace(el_pool_of(queue), plan->workspace_bytes - EL_WORKSPACE_ALIGNMENT,
-                                  &block));
+    int64_t bytes = plan->workspace_bytes - EL_WORKSPACE_ALIGNMENT,
+            limit = plan->options.memory_limit;
+    bool is_tight = limit > 0 && el_pool_workspace_size(bytes) > limit;
+    EL_TRY((is_tight ? el_pool_take_storage : el_pool_take_workspace)(el_pool_of(queue), bytes,
+                                                                      &block));
     einloom_status status = compute(plan, call, factors, block.data, result);
     el_pool_give(block);
     return status;

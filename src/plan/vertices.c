@@ -224,7 +224,8 @@ static void mark_cold_operands(el_builder *builder) {
         bytes += builder->plan->tensors[operand].bytes;
     bool cold = count > 2 && 2 * bytes > (double)builder->call->runtime->backend->cache_bytes;
     for (int operand = 0; operand < count; operand++)
-        builder->vertices[operand].value.cold = cold;
+        builder->vertices[operand].value.cold =
+            cold || (count <= 2 && builder->call->cold >> (EL_A + operand) & 1);
 }
 
 einloom_status el_make_vertices(el_builder *builder) {

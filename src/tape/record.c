@@ -1,9 +1,39 @@
 /* Records of operations, and the rules that they refer to. */
 #include "base/alloc.h"
 #include "base/error.h"
+#include "base/integers.h"
 #include "tape/tape.h"
 
 #include <string.h>
+#include <xxhash.h>
+
+enum {
+    WHOLLY_WATCHED_BYTES = 4096,
+    SAMPLES = 32
+};
+
+/* Changes when the library writes to the tensor. The caller's own memory can be written unseen, so
+ * that is also hashed: all of a small tensor, and of a large one only samples, since reading it all
+ * would take as long as the work. */
+static uint64_t state_of(const einloom_tensor *tensor) {
+    const el_layout *layout = &tensor->layout;
+    uint64_t state = tensor->owner->version;
+    if (tensor->owner->has_storage || tensor->queue || !tensor->data)
+        return state;
+    int64_t size = el_dtype_size(layout->dtype), span = layout->high - layout->low;
+    if (span == layout->elements * size && span <= WHOLLY_WATCHED_BYTES &&
+        !el_layout_overlaps_itself(layout))
+        return XXH3_64bits_withSeed((char *)tensor->data + layout->low, (size_t)span, state);
+    char samples[SAMPLES * 2 * sizeof(double)];
+    int64_t count = el_min(SAMPLES, layout->elements);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t rest = i * (layout->elements - 1) / el_max(1, count - 1), offset = 0;
+        for (int axis = layout->rank - 1; axis >= 0; rest /= layout->shape[axis--])
+            offset += rest % layout->shape[axis] * layout->strides[axis];
+        memcpy(samples + i * size, (char *)tensor->data + offset * size, (size_t)size);
+    }
+    return XXH3_64bits_withSeed(samples, (size_t)(count * size), state);
+}
 
 einloom_status el_use_create(const einloom_rule *rule, einloom_runtime *runtime, void *context,
                              size_t size, el_use **use) {
@@ -51,7 +81,7 @@ static einloom_status save(el_record *record, const einloom_rule_call *call) {
         else
             EL_TRY(einloom_tensor_view(NULL, layout->dtype, layout->rank, layout->shape, NULL,
                                        &record->saved[i]));
-        record->versions[i] = record->saved[i]->owner->version;
+        record->states[i] = state_of(record->saved[i]);
     }
     return EINLOOM_OK;
 }
@@ -61,7 +91,7 @@ einloom_status el_record_create(einloom_tape *tape, el_use *use, const einloom_r
     size_t inputs = use ? (size_t)call->input_count : 0, outputs = use ? use->rule.output_count : 1;
     el_record *made = el_alloc_zeroed(1, sizeof *made + inputs * sizeof(el_edge) +
                                              (inputs + 2 * outputs) * sizeof(einloom_tensor *) +
-                                             (inputs + outputs) * sizeof(unsigned long));
+                                             (inputs + outputs) * sizeof(uint64_t));
     if (!made)
         return EINLOOM_ERROR_OUT_OF_MEMORY;
     *made = (el_record){1,
@@ -72,7 +102,7 @@ einloom_status el_record_create(einloom_tape *tape, el_use *use, const einloom_r
                         .sources = (el_edge *)(made + 1)};
     made->saved = (einloom_tensor **)(made->sources + inputs);
     made->cotangents = made->saved + inputs + outputs;
-    made->versions = (unsigned long *)(made->cotangents + outputs);
+    made->states = (uint64_t *)(made->cotangents + outputs);
     for (size_t i = 0; i < inputs; i++) {
         made->sources[i] = sources[i];
         if (sources[i].record)
@@ -127,7 +157,7 @@ einloom_status el_record_check(const el_record *record) {
                        "ask that one to keep them");
     for (int i = 0; record->use && i < record->input_count + record->output_count; i++) {
         bool is_input = i < record->input_count;
-        if (record->saved[i]->owner->version != record->versions[i])
+        if (state_of(record->saved[i]) != record->states[i])
             return EL_FAIL(EINLOOM_ERROR_STATE,
                            "%s %d of a recorded %s was changed before the backward pass",
                            is_input ? "input" : "output", is_input ? i : i - record->input_count,

@@ -45,7 +45,7 @@ struct el_record {
     el_edge *sources;
     /* The inputs, then the outputs. Those whose values the rule doesn't need are views of NULL. */
     einloom_tensor **saved;
-    unsigned long *versions;
+    uint64_t *states; /* of those, to tell whether they have been changed */
     /* During a backward pass. */
     einloom_tensor **cotangents;
     bool is_waiting, is_asked_for;

@@ -1,5 +1,5 @@
-/* Differentiation from C: the functions, tapes and rules, what they keep in memory, and what they do
- * when an allocation fails. The Python tests check the mathematics on random expressions. */
+/* Differentiation from C: the functions, tapes and rules, what they keep in memory, and what they
+ * do when an allocation fails. The Python tests check the mathematics on random expressions. */
 #include "support/api.h"
 
 #include <errno.h>
@@ -48,13 +48,15 @@ static void the_four_functions(void **state) {
     require_values(keep(change), VALUES(21, 45, 30, 66));
     require_ok(einloom_jvp(&f, &x, &v, NULL, &change));
     require_all(keep(change), 162);
-    require_ok(einloom_vjp(&f, &x, (einloom_tensor *[]){filled(EINLOOM_F32, SCALAR, 2)}, NULL, &change));
+    require_ok(
+        einloom_vjp(&f, &x, (einloom_tensor *[]){filled(EINLOOM_F32, SCALAR, 2)}, NULL, &change));
     require_values(keep(change), VALUES(42, 90, 60, 132));
     require_ok(einloom_hvp(&f, &x, &v, NULL, &change));
     require_values(keep(change), VALUES(21, 33, 27, 39));
     require(einloom_tensor_mode(change) == EINLOOM_MODE_PLAIN);
-    require_error(einloom_grad(&f, (einloom_tensor *[]){ramp(EINLOOM_I32, SHAPE(2, 2))}, NULL, &change),
-                  EINLOOM_ERROR_TYPE, "primal 0", "i32");
+    require_error(
+        einloom_grad(&f, (einloom_tensor *[]){ramp(EINLOOM_I32, SHAPE(2, 2))}, NULL, &change),
+        EINLOOM_ERROR_TYPE, "primal 0", "i32");
 }
 
 static einloom_tensor *watched(einloom_tape *tape, einloom_tensor *tensor) {
@@ -90,8 +92,9 @@ static void unrelated_tapes_and_changed_inputs_are_errors(void **state) {
                   "operand 1", "different tapes");
     einloom_tensor *loss = einsum(CALL("i,i", {x, x}));
     einsum(CALL("i->i", {ONES(2)}, storage));
-    require_error(einloom_tape_backward(first, &(einloom_backward){1, &loss, NULL, 1, &x}, &gradient),
-                  EINLOOM_ERROR_STATE, "changed");
+    require_error(
+        einloom_tape_backward(first, &(einloom_backward){1, &loss, NULL, 1, &x}, &gradient),
+        EINLOOM_ERROR_STATE, "changed");
     einloom_tape_release(first);
     einloom_tape_release(second);
 }
@@ -111,8 +114,10 @@ static void count_release(void *count) {
     ++*(int *)count;
 }
 
-static einloom_status straight_through(void *count, einloom_tensor *const *x, einloom_tensor **value) {
-    einloom_rule rule = {"rounding", 1, EINLOOM_NEEDS_NOTHING, round_down, NULL, pass_through, count_release};
+static einloom_status straight_through(void *count, einloom_tensor *const *x,
+                                       einloom_tensor **value) {
+    einloom_rule rule = {"rounding",   1, EINLOOM_NEEDS_NOTHING, round_down, NULL, pass_through,
+                         count_release};
     return einloom_rule_apply(&rule, &(einloom_rule_call){count, NULL, 1, x}, value);
 }
 
@@ -123,7 +128,8 @@ static void a_custom_rule_is_used_and_released(void **state) {
     require_ok(einloom_grad(&f, &x, &value, &change));
     require_all(keep(value), 2);
     require_all(keep(change), 1);
-    require_error(einloom_jvp(&f, &x, &x, NULL, &change), EINLOOM_ERROR_ARGUMENT, "rounding", "forward");
+    require_error(einloom_jvp(&f, &x, &x, NULL, &change), EINLOOM_ERROR_ARGUMENT, "rounding",
+                  "forward");
     assert_int_equal(releases, 2);
 }
 
@@ -140,12 +146,14 @@ static int64_t peak_of_gradient(einloom_function *f, einloom_tensor *x, double e
 }
 
 static einloom_status tetrahedron(void *options, einloom_tensor *const *x, einloom_tensor **value) {
-    return einloom_einsum("abc,ade,bdf,cef->", 4, (einloom_tensor *[]){*x, *x, *x, *x}, value, options, NULL);
+    return einloom_einsum("abc,ade,bdf,cef->", 4, (einloom_tensor *[]){*x, *x, *x, *x}, value,
+                          options, NULL);
 }
 
 static void the_backward_pass_keeps_to_the_limit(void **state) {
     /* Four gradients, and the sum of two. */
-    const int64_t side = 30, results = 5 * side * side * side * 8, limits[] = {100000, 1 << 20, 8 << 20};
+    const int64_t side = 30, results = 5 * side * side * side * 8,
+                  limits[] = {100000, 1 << 20, 8 << 20};
     einloom_options options = {0};
     einloom_function f = {tetrahedron, &options, 1, 1};
     einloom_tensor *x = ONES(side, side, side);

@@ -109,10 +109,13 @@ def test_random_expressions_on_a_device(rng, opencl):
 
 
 REAL_ONLY = ["relu", "floor", "ceil", "sigmoid", "softplus", "softsign", "swish", "mish"]
-ANY_TYPE = "conjugate real imag negate abs sqrt reciprocal exp log sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
+ANY_TYPE = ["conjugate", "real", "imag", "negate", "abs", "sqrt", "reciprocal", "exp", "log"]
+ANY_TYPE += [
+    f"{a}{name}{h}" for a in ("", "a") for name in ("sin", "cos", "tan") for h in ("", "h")
+]
 
 
-@pytest.mark.parametrize("name", [*ANY_TYPE.split(), *REAL_ONLY])
+@pytest.mark.parametrize("name", [*ANY_TYPE, *REAL_ONLY])
 def test_unary_functions(rng, name):
     x = rng.uniform(0.2, 0.8, 12) + (name == "acosh")
     if name not in ("sqrt", "log", "acosh"):
@@ -269,14 +272,18 @@ def brute_force(subscripts, operands, semiring):
 def test_a_semirings_gradient_goes_to_the_first_winner(rng, semiring, subscripts):
     terms = subscripts.split("->")[0].split(",")
     operands = [rng.integers(1, 4, (3,) * len(term)).astype("f4") for term in terms]
-    value, pullback = einloom.vjp(lambda *x: einloom.einsum(subscripts, *x, semiring=semiring), *operands)
+    value, pullback = einloom.vjp(
+        lambda *x: einloom.einsum(subscripts, *x, semiring=semiring), *operands
+    )
     np.testing.assert_array_equal(value, einloom.einsum(subscripts, *operands, semiring=semiring))
     cotangent = rng.integers(0, 5, value.shape).astype("f4")
     expected = [np.zeros_like(x) for x in operands]
     for key, places in brute_force(subscripts, operands, semiring).items():
         for i, place in enumerate(places):
             multiplies = semiring == "max-times" and len(places) == 2
-            expected[i][place] += cotangent[key] * (operands[1 - i][places[1 - i]] if multiplies else 1)
+            expected[i][place] += cotangent[key] * (
+                operands[1 - i][places[1 - i]] if multiplies else 1
+            )
     for gradient, wanted in zip(pullback(cotangent), expected, strict=True):
         np.testing.assert_array_equal(gradient, wanted, strict=True)
 
@@ -303,14 +310,17 @@ def test_mixing_tapes_is_an_error():
     assert einloom.grad(lambda y: y * einloom.stop_gradient(kept[0]))(1.0) == float(kept[0]) == 2
 
 
-def test_a_changed_input_is_an_error_or_harmless():
-    array, tensor = counting(2), einloom.asarray(counting(2))
-    pullbacks = [einloom.vjp(lambda x: einloom.einsum("i,i", x, x), x)[1] for x in (array, tensor)]
-    array[:] = 0
+@pytest.mark.parametrize(("size", "changed"), [(500, 77), (10_000, slice(None))])
+def test_a_changed_input_is_an_error(any_runtime, size, changed):
+    array, tensor = counting(size), einloom.asarray(counting(size)).copy()
+    pullbacks = [einloom.vjp(lambda x: einloom.einsum("i,i", x, x), x)[1] for x in (tensor, array)]
+    array[changed] = 0
     einloom.einsum("i->i", array, out=tensor)
-    assert pullbacks[0](1.0)[0].tolist() == [2, 4]
-    with pytest.raises(einloom.StateError, match="changed before the backward pass"):
-        pullbacks[1](1.0)
+    if any_runtime.name != "cpu":  # which has its own copy of the array
+        assert pullbacks.pop()(1.0)[0][77] == 156
+    for pullback in pullbacks:
+        with pytest.raises(einloom.StateError, match="changed before the backward pass"):
+            pullback(1.0)
 
 
 @pytest.mark.parametrize(

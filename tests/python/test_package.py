@@ -40,7 +40,16 @@ def test_stubs_match_the_module(tmp_path):
         "README.md",
         *(
             f"docs/{name}.md"
-            for name in ("python", "order", "networks", "layouts", "gpu", "semirings", "linalg")
+            for name in (
+                "python",
+                "order",
+                "networks",
+                "layouts",
+                "gpu",
+                "derivatives",
+                "semirings",
+                "linalg",
+            )
         ),
     ],
 )
