@@ -51,14 +51,15 @@ void problem_read_files(const arguments *given, problem *self) {
 
 /* Adds the words of --sizes, and those of --size unless it is one number, which is returned. */
 static int64_t gather_extents(const arguments *given, word_list *words) {
-    word_list parts[] = {*words, given->options[OPTION_SIZES], given->options[OPTION_SIZE]};
+    /* In --shapes 2x3 3x4, the option has only the first. */
+    word_list parts[] = {given->options[OPTION_SIZE], given->options[OPTION_SIZES], *words};
     *words = (word_list){
         0, allocate(parts[0].count + parts[1].count + parts[2].count, sizeof *words->items)};
     int64_t default_extent = -1;
     for (int part = 0; part < COUNT_OF(parts); part++) {
         for (int i = 0; i < parts[part].count; i++) {
             const char *word = parts[part].items[i];
-            if (part == 2 && !strpbrk(word, "=:"))
+            if (part == 0 && !strpbrk(word, "=:"))
                 default_extent = parse_integer(word, 0, INT64_MAX, option_name(OPTION_SIZE));
             else
                 words->items[words->count++] = word;
@@ -78,7 +79,7 @@ void problem_read(const arguments *given, problem *self) {
                       (!has_extents && !has_files && access(first, F_OK) == 0);
     if ((is_network && has_files) || (has_extents && (is_network || has_files)))
         fail_usage("%s has its own extents, so no others may be given",
-                   is_network ? first : words.items[0]);
+                   given->words.items[is_network ? 0 : 1]);
     if (has_files) {
         problem_read_files(given, self);
         return;
@@ -130,6 +131,8 @@ einloom_status problem_plan(problem *self, einloom_plan **plan) {
                                             (int)self->shapes[i].count, self->shapes[i].values,
                                             NULL, &self->tensors[i]);
     }
+    if (self->options.algo == EINLOOM_ALGO_DEFAULT_PATIENT)
+        progress_announce(self->options.progress, "timing each step's candidates...");
     if (status == EINLOOM_OK)
         status = einloom_plan_create(self->subscripts, self->operand_count, self->tensors, NULL,
                                      &self->options, plan);

@@ -42,6 +42,13 @@ einloom_progress progress_bar(void) {
     return (einloom_progress){isatty(STDERR_FILENO) ? draw : NULL, NULL};
 }
 
+void progress_announce(einloom_progress bar, const char *words) {
+    if (!bar.report)
+        return;
+    is_shown = true;
+    fprintf(stderr, "\r%-*s", LINE_WIDTH, words);
+}
+
 void progress_erase(void) {
     if (is_shown)
         fprintf(stderr, "\r%*s\r", LINE_WIDTH, "");

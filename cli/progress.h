@@ -7,6 +7,9 @@
 /* Has no callback where there is no terminal. */
 einloom_progress progress_bar(void);
 
+/* Shows a few words in the bar's place, for work that makes no reports. */
+void progress_announce(einloom_progress bar, const char *words);
+
 /* Clears the bar, if one is shown. */
 void progress_erase(void);
 

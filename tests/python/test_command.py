@@ -13,6 +13,7 @@ import signal
 import subprocess
 import time
 from pathlib import Path
+from string import ascii_letters
 from xml.etree import ElementTree
 
 import numpy as np
@@ -26,6 +27,7 @@ NETWORKS = ROOT.parent / "shared" / "data" / "networks"
 NEARBY = [str(folder / "bin") for folder in Path(einloom.__file__).parents[1:3]]
 COMMAND = shutil.which("einloom", path=os.pathsep.join([*NEARBY, os.environ["PATH"]]))
 TYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
+RING = ",".join(ascii_letters[i] + ascii_letters[i - 1] + ascii_letters[i - 5] for i in range(52))
 CHAIN = {"inputs": [[0, 1], [1, 2], [2]], "output": [0], "sizes": {"0": 2, "1": 30, "2": 40}}
 
 
@@ -110,19 +112,32 @@ def test_doctor():
         assert (entry.get("reason") or entry.get("path") or entry["device"]) in text
 
 
-def test_doctor_finds_libraries_of_the_same_pip_installation():
-    if any(
-        x["name"] == "cublas_lt" and x["available"] for x in report("doctor")["system_libraries"]
-    ):
-        pytest.skip("the system's own cuBLASLt comes first")
-    folder = Path("env [1]/lib/python3.12/site-packages/nvidia/cublas/lib").absolute()
-    folder.mkdir(parents=True)
-    Path("empty.c").write_text("unsigned long cublasLtGetVersion(void) { return 120405; }")
-    subprocess.run(["cc", "-shared", "-o", folder / "libcublasLt.so.12", "empty.c"], check=True)
+# The system's own libraries would come before pip's, so this hides them.
+ONLY_PIP = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <string.h>
+void *dlopen(const char *path, int flags) {
+    void *(*real)(const char *, int) = dlsym(RTLD_NEXT, "dlopen");
+    return real(strstr(path, "site-packages") ? path : "/absent.so", flags);
+}
+unsigned long cublasLtGetVersion(void) { return 120405; }
+"""
+
+
+def test_doctor_finds_the_libraries_that_pip_installed():
+    packages = Path("env [1]/lib/python3.12/site-packages").absolute()
+    library = packages / "nvidia/cublas/lib/libcublasLt.so.12"
+    library.parent.mkdir(parents=True)
+    Path("only_pip.c").write_text(ONLY_PIP)
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", "only_pip.so", "only_pip.c"], check=True)
+    shutil.copy("only_pip.so", library)
+    hidden = {"LD_PRELOAD": "./only_pip.so"}
+    assert str(library) not in succeed("doctor", env=hidden)
+    assert str(library) in succeed("doctor", env=hidden | {"PYTHONPATH": f"a:{packages}"})
     os.mkdir("env [1]/bin")
-    copy = shutil.copy(COMMAND, "env [1]/bin")
-    assert str(folder).encode() in subprocess.check_output([copy, "doctor"])
-    assert str(folder) in succeed("doctor", env=os.environ | {"PYTHONPATH": str(folder.parents[2])})
+    installed = shutil.copy(COMMAND, "env [1]/bin")
+    assert str(library) in subprocess.check_output([installed, "doctor"], env=hidden, text=True)
 
 
 @pytest.mark.parametrize("dtype", TYPES)
@@ -155,6 +170,7 @@ def test_run_keeps_long_boolean_sums_true():
     truths = [np.ones(256, bool)] * 8
     assert_same(run("a,b,c,d,e,f,g,h->", *truths), np.True_)
     assert_same(run("ij->i", np.ones((2, 0), bool)), np.zeros(2, bool))
+    assert_same(run("i,j,k->k", *[np.ones(n, bool) for n in (0, 0, 2)]), np.zeros(2, bool))
     assert_same(run("i->ii", np.ones(2, bool)), np.eye(2, dtype=bool))
 
 
@@ -284,6 +300,7 @@ def test_interrupt_while_writing_leaves_the_old_output():
         ["{'i': 2, \"j\": 3, 'k': 5}"],
         ["--sizes", "i=2,j=3", "--size", "5"],
         ["2x3", "3X5"],
+        ["--shapes", "2x3", "3x5"],
         ["2x3,3x5"],
         ["2 x 3  3*5"],
         ["2,3", "3,5"],
@@ -378,15 +395,19 @@ def test_plan_reports_on_sycamore():
     assert len(facts["path"]) == 378
 
 
-def test_progress_shows_on_a_terminal_only():
-    labels = "abcdefghijklmnopqrstuvwxyz"
-    ring = ",".join(labels[i] + labels[i - 1] + labels[i - 5] for i in range(26))
-    words = ["plan", ring, "--size", "2", "--seconds", "800ms"]
+@pytest.mark.parametrize(
+    ("words", "shown"),
+    [
+        (["plan", RING, "--size", "2", "--seconds", "800ms"], b"searching [#"),
+        (["tune", "ij,jk", "--size", "2", "-o", "tuning.json"], b"timing"),
+    ],
+)
+def test_progress_shows_on_a_terminal_only(words, shown):
     succeed(*words)
     screen, terminal = pty.openpty()
     subprocess.run([COMMAND, *words], stdout=subprocess.DEVNULL, stderr=terminal, check=True)
     os.close(terminal)
-    assert b"searching [#" in os.read(screen, 4096)
+    assert shown in os.read(screen, 4096)
     os.close(screen)
 
 
