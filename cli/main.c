@@ -61,6 +61,8 @@ static void dispatch(int count, char **words) {
         print_usage(stdout);
     } else if (is_version(name)) {
         printf("einloom %s\n", einloom_version());
+    } else if (strcasecmp(name, "op") == 0) {
+        fail_usage("op needs a second word: pack, verify or link-flags");
     } else {
         print_usage(stderr);
         fail_usage("'%s' is not a command", name);

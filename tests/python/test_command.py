@@ -100,6 +100,7 @@ def test_version_and_unknown_commands():
     assert succeed("--version") == f"einloom {einloom.__version__}\n"
     assert "'plot' is not a command" in refusal("plot")
     assert "Usage" in refusal()
+    assert "link-flags" in refusal("op")
 
 
 def test_doctor():
