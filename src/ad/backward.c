@@ -46,7 +46,8 @@ static el_record *pop(sweeper *self) {
 }
 
 static void add_cotangent(sweeper *self, el_scope *s, el_edge edge, einloom_tensor *cotangent) {
-    if (!cotangent || (!edge.record->is_waiting && !el_check(s, push(self, edge.record))))
+    if (!cotangent || !edge.record ||
+        (!edge.record->is_waiting && !el_check(s, push(self, edge.record))))
         return;
     einloom_tensor **sum = &edge.record->cotangents[edge.output], *before = *sum;
     *sum = einloom_tensor_retain(el_add(s, before, cotangent));

@@ -30,8 +30,8 @@ static einloom_status run_pass(const el_job *job, const el_pass *pass, const el_
                                 .alpha = to_kernel_scalar(run->alpha),
                                 .beta = to_kernel_scalar(run->beta),
                                 .scalar_type = (int)run->on_device.dtype};
-    for (int slot = EL_A;
-         pass->key.family == EL_KERNEL_ELEMENTWISE && slot <= pass->shape.input_count; slot++)
+    bool has_scales = run->scale && pass->key.family == EL_KERNEL_ELEMENTWISE;
+    for (int slot = EL_A; has_scales && slot <= pass->shape.input_count; slot++)
         parameters.scale[slot] = to_kernel_scalar(run->scale[slot]);
     memcpy(parameters.loops, job->loops, (size_t)job->loop_count * sizeof *job->loops);
     el_launch launch = {.kernel = pass->kernel,

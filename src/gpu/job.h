@@ -61,7 +61,7 @@ bool el_draft_add_group(el_draft *draft, const el_nest *nest, el_group *group);
 /* The rest of an el_solver. */
 einloom_status el_job_prepare(void *state);
 einloom_status el_job_run(const void *state, const el_run *run);
-void el_job_describe(const void *state, char *text, size_t capacity);
+void el_job_describe(const void *state, char *buffer, size_t capacity);
 
 #define EL_JOB_FUNCTIONS .run = el_job_run, .describe = el_job_describe, .prepare = el_job_prepare
 

@@ -53,13 +53,12 @@ static einloom_status list_operands(recorder *self) {
 
 static einloom_status describe(recorder *self) {
     el_call *call = self->call;
-    const einloom_options *options = call->options;
+    const einloom_options *options = self->plan ? &self->plan->options : call->options;
     int count = call->operand_count;
-    if (options && !call->terms &&
+    if (!self->plan && !call->terms &&
         (count > 2 || options->sliced.count > 0 || options->path || call->run->slices))
         EL_TRY(el_cached_plan(call, &self->plan));
     if (self->plan) {
-        options = &self->plan->options;
         self->walk = (el_walk){&self->plan->meaning, .vertices = self->plan->tensors,
                                .vertex_count = self->plan->tensor_count};
         EL_TRY(list_operands(self));
@@ -158,7 +157,9 @@ static einloom_tensor *record_einsum(recorder *self) {
     walk->outgrows_cache = self->plan && 2 * touched > (double)s->runtime->backend->cache_bytes;
     walk->options.memory_limit = given > 0 ? el_max(1, given - (int64_t)stored) : 0;
     einloom_tensor **values = el_alloc_zeroed(walk->vertex_count, sizeof *values), *root = NULL;
-    if (el_check(s, values ? EINLOOM_OK : EINLOOM_ERROR_OUT_OF_MEMORY)) {
+    if (!values) {
+        el_check(s, EINLOOM_ERROR_OUT_OF_MEMORY);
+    } else {
         el_check(s, el_walk_evaluate(walk, s->runtime, walk->vertex_count, false, values,
                                      self->rescales ? &self->exponent : NULL));
         root = el_hold(s, einloom_tensor_retain(values[el_walk_root(walk)]));

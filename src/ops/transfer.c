@@ -36,10 +36,10 @@ static einloom_status copy_bytes(const einloom_tensor *from, einloom_tensor *to)
     char *target = (char *)to->data + to->layout.low;
     const char *source = (const char *)from->data + from->layout.low;
     el_tensor_mark_written(to);
-    return to->queue
-               ? to->queue->operations->upload(to->queue, target, source, span_of(&to->layout))
-               : from->queue->operations->download(from->queue, target, source,
-                                                   span_of(&to->layout));
+    int64_t bytes = span_of(&to->layout);
+    if (from->queue)
+        return from->queue->operations->download(from->queue, target, source, bytes);
+    return to->queue ? to->queue->operations->upload(to->queue, target, source, bytes) : EINLOOM_OK;
 }
 
 static bool runs_backwards(const el_layout *layout) {

@@ -109,11 +109,11 @@ static einloom_tensor *list_offsets(el_scope *s, const search *self, const el_st
 
 /* The first of the best terms, or the first NaN. A step of one input has no `b`. */
 static int64_t find_winner(einloom_semiring semiring, const double *a, const double *b,
-                           einloom_tensor *const *terms) {
-    const int64_t *of_a = terms[0]->data, *of_b = b ? terms[1]->data : NULL;
+                           const einloom_tensor *a_terms, const einloom_tensor *b_terms) {
+    const int64_t *of_a = a_terms->data, *of_b = b_terms->data;
     double sign = semiring == EINLOOM_SEMIRING_MIN_PLUS ? -1 : 1, best = -INFINITY;
     int64_t winner = 0;
-    for (int64_t k = 0; k < terms[0]->layout.elements; k++) {
+    for (int64_t k = 0; k < a_terms->layout.elements; k++) {
         double term = a[of_a[k]];
         if (b)
             term = semiring == EINLOOM_SEMIRING_MAX_TIMES ? term * b[of_b[k]] : term + b[of_b[k]];
@@ -151,14 +151,15 @@ static void find_winners(el_scope *s, const el_pair_step *step, einloom_tensor *
         terms[i] = list_offsets(s, self, &self->summed, i);
         self->positions[i] = list_offsets(s, self, &step->labels[EL_OUT], i);
     }
-    if (s->status != EINLOOM_OK || !self->positions[0])
+    const einloom_tensor *last_terms = terms[step->input_count - 1];
+    if (s->status != EINLOOM_OK || !self->positions[0] || !terms[0] || !last_terms)
         return;
     int64_t *at[] = {self->positions[0]->data, self->positions[step->input_count - 1]->data};
     for (int64_t out = 0; out < self->positions[0]->layout.elements; out++) {
         if (weights && weights[out] == 0)
             continue;
         int64_t k = find_winner(step->options.semiring, values[0] + at[0][out],
-                                values[1] ? values[1] + at[1][out] : NULL, terms);
+                                values[1] ? values[1] + at[1][out] : NULL, terms[0], last_terms);
         for (int i = 0; i < step->input_count; i++)
             at[i][out] += ((const int64_t *)terms[i]->data)[k];
     }

@@ -24,7 +24,7 @@ static uint64_t state_of(const einloom_tensor *tensor) {
     if (span == layout->elements * size && span <= WHOLLY_WATCHED_BYTES &&
         !el_layout_overlaps_itself(layout))
         return XXH3_64bits_withSeed((char *)tensor->data + layout->low, (size_t)span, state);
-    char samples[SAMPLES * 2 * sizeof(double)];
+    char samples[SAMPLES * 2 * sizeof(double)] = {0};
     int64_t count = el_min(SAMPLES, layout->elements);
     for (int64_t i = 0; i < count; i++) {
         int64_t rest = i * (layout->elements - 1) / el_max(1, count - 1), offset = 0;
