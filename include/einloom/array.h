@@ -28,6 +28,11 @@ EINLOOM_API einloom_status einloom_subtract(einloom_runtime *runtime, einloom_te
 EINLOOM_API einloom_status einloom_power(einloom_runtime *runtime, einloom_tensor *x,
                                          double exponent, einloom_tensor **result);
 
+/* Joins tensors whose other extents agree. */
+EINLOOM_API einloom_status einloom_concatenate(einloom_runtime *runtime, int count,
+                                               einloom_tensor *const *parts, int axis,
+                                               einloom_tensor **result);
+
 /* The rest are views, but for a reshape of a tensor that isn't in C order. */
 
 /* One extent may be -1, for what the others leave. */

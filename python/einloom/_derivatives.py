@@ -203,13 +203,13 @@ def custom_rule(
     """f, which gets plain Tensors and may do anything with them, with derivatives of your own.
 
     jvp(inputs, value, tangents) returns the value's tangent, and vjp(inputs, value, cotangent) a
-    tuple with a gradient or None for each input.
+    tuple with a gradient or None for each input. Keyword arguments go to f alone, as they are.
     """
 
     @functools.wraps(f)
-    def ruled(*arguments: Any) -> Any:
+    def ruled(*arguments: Any, **keywords: Any) -> Any:
         inputs = tuple(_tensor(argument, current_runtime()) for argument in arguments)
-        use = _Use(f(*stop_gradient(inputs)), jvp, vjp)
+        use = _Use(f(*stop_gradient(inputs), **keywords), jvp, vjp)
         outputs = _core.apply_rule(use, use.facts, inputs, jvp is not None, vjp is not None)
         return use.results(outputs, _has_tensors(arguments))
 

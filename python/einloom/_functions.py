@@ -3,6 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
 from . import _core, _operators
 from ._staging import as_array
 from ._tensor import Tensor, asarray
@@ -26,6 +29,26 @@ def _lifted(
 
 def _unary(name: str) -> Callable[[Any], Any]:
     return _lifted(lambda x: _operators.unary(name, x), name)
+
+
+def concatenate(arrays: Sequence[Any], axis: int = 0) -> Any:
+    """Join along an axis that the arrays have."""
+    given = [x for x in arrays if isinstance(x, Tensor)]
+    if not given:
+        return np.concatenate(arrays, axis)
+    return _core.concatenate(given[0], tuple(_operators.beside(given[0], x) for x in arrays), axis)
+
+
+def stack(arrays: Sequence[Any], axis: int = 0) -> Any:
+    """Join along a new axis."""
+    given = [x for x in arrays if isinstance(x, Tensor)]
+    if not given:
+        return np.stack(arrays, axis)
+    (axis,) = normalize_axis_tuple(axis, given[0].ndim + 1)
+    parts = [_operators.beside(given[0], x) for x in arrays]
+    return concatenate(
+        [_core.reshape(x, (*x.shape[:axis], 1, *x.shape[axis:])) for x in parts], axis
+    )
 
 
 def _broadcast_to(x: Tensor, shape: Sequence[int]) -> Tensor:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 Axes: TypeAlias = int | Sequence[int] | None
 
+_MOST_DISTINCT_EXPONENTS = 64
+
 
 def converted(x: TensorBase, dtype: DTypeLike) -> "Tensor":
     """A copy in C order."""
@@ -33,7 +35,7 @@ def _inexact(x: TensorBase) -> TensorBase:
     return converted(x, np.float64) if x.dtype.kind == "i" else x
 
 
-def _beside(x: TensorBase, other: Any) -> TensorBase:
+def beside(x: TensorBase, other: Any) -> TensorBase:
     """The other operand on x's device. Python's numbers take x's precision, as in NumPy."""
     if type(other) in (int, float, complex):
         real_like = x.dtype.kind != "i" and not isinstance(other, complex)
@@ -56,7 +58,7 @@ def unary(name: str, x: TensorBase) -> "Tensor":
 
 
 def _pair(x: Any, y: Any) -> tuple[TensorBase, TensorBase]:
-    return (x, _beside(x, y)) if isinstance(x, TensorBase) else (_beside(y, x), y)
+    return (x, beside(x, y)) if isinstance(x, TensorBase) else (beside(y, x), y)
 
 
 def binary(name: str, x: Any, y: Any) -> "Tensor":
@@ -67,6 +69,17 @@ def binary(name: str, x: Any, y: Any) -> "Tensor":
     return _core.binary(None if name == "subtract" else name, x, y)
 
 
+def _power_by_parts(x: TensorBase, exponents: Any) -> "Tensor":
+    """Each distinct exponent in turn, so that negative and zero bases come out right."""
+    total: Any = 0
+    for exponent in np.unique(exponents):
+        chosen = (exponents == exponent).astype(x.dtype)
+        part = power(binary("add", binary("multiply", x, chosen), 1 - chosen), exponent)
+        total = binary("add", total, binary("multiply", part, chosen))
+    result: Tensor = total
+    return result
+
+
 def power(x: Any, y: Any) -> "Tensor":
     if isinstance(y, int | np.integer):
         return _core.power(x, int(y))
@@ -74,6 +87,15 @@ def power(x: Any, y: Any) -> "Tensor":
         return _core.power(_inexact(x), float(y))
     x, y = _pair(x, y)
     base = converted(x, np.result_type(x.dtype, y.dtype))
+    if y.mode == "plain" and y.dtype.kind in "if":
+        exponents = y.numpy()
+        if exponents.ndim == 0:
+            return power(base, exponents[()])
+        if (
+            0 < np.unique(exponents).size <= _MOST_DISTINCT_EXPONENTS
+            and np.isfinite(exponents).all()
+        ):
+            return _power_by_parts(base, exponents)
     return unary("exp", binary("multiply", y, unary("log", base)))
 
 
@@ -95,6 +117,8 @@ def _folded(
             raise TypeError(f"a Tensor's reductions take no {name}")
     rank = len(x.shape)
     axes = range(rank) if axis is None else normalize_axis_tuple(axis, rank)
+    if op in ("max", "min") and any(x.shape[i] == 0 for i in axes):
+        raise ValueError(f"there is no {op} of no elements: the shape is {x.shape}")
     labels = [chr(0x100 + i) for i in range(rank)]
     kept = [label for i, label in enumerate(labels) if i not in axes]
     subscripts = f"{''.join(labels)}->{''.join(kept)}"
@@ -189,6 +213,9 @@ class Operators(TensorBase):
     def ravel(self) -> "Tensor":
         return self.reshape(-1)
 
+    def flatten(self) -> "Tensor":
+        return self.copy().ravel()
+
     def transpose(self, *axes: Any) -> "Tensor":
         is_default = not axes or axes[0] is None
         return _core.transpose(
@@ -220,5 +247,9 @@ class Operators(TensorBase):
         return _folded(self, "min", axis, keepdims, others)
 
     def mean(self, axis: Axes = None, *, keepdims: bool = False, **others: Any) -> "Tensor":
+        if self.dtype.itemsize == 2:  # the sum might overflow
+            return (
+                self.astype(np.float32).mean(axis, keepdims=keepdims, **others).astype(self.dtype)
+            )
         total = _folded(_inexact(self), "sum", axis, keepdims, others)
         return binary("divide", total, math.prod(self.shape) // (math.prod(total.shape) or 1))

@@ -151,6 +151,24 @@ static PyObject *slice(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return end(&op, einloom_slice(in.x->handle, spans, &op.result));
 }
 
+static PyObject *concatenate(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    el_py_tensor *first;
+    PyObject *parts, *made = NULL;
+    int axis;
+    operation op;
+    if (!PyArg_ParseTuple(arguments, "O!O!i", &el_py_tensor_type, &first, &PyTuple_Type, &parts,
+                          &axis))
+        return NULL;
+    int count = (int)PyTuple_GET_SIZE(parts);
+    einloom_tensor **handles = PyMem_Calloc((size_t)count + 1, sizeof *handles);
+    if (!handles)
+        return PyErr_NoMemory();
+    if (el_py_read_tensors(parts, count, handles) && begin(&op, first, NULL))
+        made = end(&op, einloom_concatenate(op.handle, count, handles, axis, &op.result));
+    PyMem_Free(handles);
+    return made;
+}
+
 static PyObject *stop_gradient(PyObject *Py_UNUSED(module), PyObject *arguments) {
     el_py_tensor *x;
     operation op;
@@ -173,6 +191,7 @@ static PyMethodDef functions[] = {
     {"broadcast", broadcast, METH_VARARGS, "broadcast(x, shape, /)\n--\n\n"},
     {"transpose", transpose, METH_VARARGS, "transpose(x, axes, /)\n--\n\n"},
     {"slice", slice, METH_VARARGS, "slice(x, spans, /)\n--\n\n"},
+    {"concatenate", concatenate, METH_VARARGS, "concatenate(beside, parts, axis, /)\n--\n\n"},
     {"stop_gradient", stop_gradient, METH_VARARGS, "stop_gradient(x, /)\n--\n\n"},
     {"runtime_for", runtime_for, METH_VARARGS, "runtime_for(x, /)\n--\n\n"},
     {0},

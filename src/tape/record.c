@@ -13,15 +13,18 @@ enum {
 };
 
 /* Changes when the library writes to the tensor. The caller's own memory can be written unseen, so
- * that is also hashed: all of a small tensor, and of a large one only samples, since reading it all
- * would take as long as the work. */
-static uint64_t state_of(const einloom_tensor *tensor) {
+ * that is also hashed. A constant may well be a buffer that is filled again and again, and is read
+ * whole. Of another large tensor only samples are, since all would take as long as the work. */
+static uint64_t state_of(const el_record *record, int index) {
+    const einloom_tensor *tensor = record->saved[index];
+    bool is_constant = index < record->input_count && !record->sources[index].record &&
+                       !tensor->derivative && !tensor->owner->is_read_only;
     const el_layout *layout = &tensor->layout;
     uint64_t state = tensor->owner->version;
     if (tensor->owner->has_storage || tensor->queue || !tensor->data)
         return state;
     int64_t size = el_dtype_size(layout->dtype), span = layout->high - layout->low;
-    if (span == layout->elements * size && span <= WHOLLY_WATCHED_BYTES &&
+    if (span == layout->elements * size && (is_constant || span <= WHOLLY_WATCHED_BYTES) &&
         !el_layout_overlaps_itself(layout))
         return XXH3_64bits_withSeed((char *)tensor->data + layout->low, (size_t)span, state);
     char samples[SAMPLES * 2 * sizeof(double)] = {0};
@@ -81,7 +84,7 @@ static einloom_status save(el_record *record, const einloom_rule_call *call) {
         else
             EL_TRY(einloom_tensor_view(NULL, layout->dtype, layout->rank, layout->shape, NULL,
                                        &record->saved[i]));
-        record->states[i] = state_of(record->saved[i]);
+        record->states[i] = state_of(record, i);
     }
     return EINLOOM_OK;
 }
@@ -157,7 +160,7 @@ einloom_status el_record_check(const el_record *record) {
                        "ask that one to keep them");
     for (int i = 0; record->use && i < record->input_count + record->output_count; i++) {
         bool is_input = i < record->input_count;
-        if (state_of(record->saved[i]) != record->states[i])
+        if (state_of(record, i) != record->states[i])
             return EL_FAIL(EINLOOM_ERROR_STATE,
                            "%s %d of a recorded %s was changed before the backward pass",
                            is_input ? "input" : "output", is_input ? i : i - record->input_count,

@@ -148,6 +148,8 @@ FORMULAS = {
         alpha=2,
     ),
     "permute": lambda x, y: einloom.permute(x, alpha=2) * einloom.reduce("ij->i", x, "product"),
+    "joined": lambda x, y: einloom.concatenate([x, einloom.stack([y, np.ones(4, "f4")], -1).T]),
+    "exponents": lambda x, y: x ** np.array([2, 0, 3, 2], "f4") + y ** np.array(2, "f4"),
     "tensordot": lambda x, y: einloom.tensordot(einloom.transpose(x), y, (0, 0)),
 }
 
@@ -365,6 +367,32 @@ def test_custom_rules_nest(rng):
     )
     check_derivatives(rng, expm1, random_values(rng, (3,), "c16"))
     assert expm1(np.zeros(1)).tolist() == [0]
+
+
+def test_a_reused_buffer_is_an_error():
+    def f(x):
+        buffer = np.zeros(1000)
+        total = einloom.einsum("i,i", x, buffer)
+        buffer[2] = 1
+        return total
+
+    with pytest.raises(einloom.StateError, match="changed"):
+        einloom.grad(f)(np.ones(1000))
+
+
+@pytest.mark.parametrize("absorb", ["left", "right", "both"])
+@pytest.mark.parametrize("decades", [14, 20])
+def test_absorbing_loses_no_accuracy_on_a_falling_spectrum(rng, absorb, decades):
+    def rebuilt(x):
+        split = einloom.linalg.tensor_svd(x, absorb=absorb)
+        return split.U @ split.Vh
+
+    left, right = np.linalg.qr(rng.normal(size=(2, 20, 20))).Q
+    a, w = left * np.logspace(0, -decades, 20) @ right, rng.normal(size=(20, 20))
+    if absorb == "both":  # the root of a value that counts as zero has no derivative
+        a = left * np.logspace(0, -13, 20) @ right
+    np.testing.assert_allclose(einloom.vjp(rebuilt, a)[1](w)[0], w, atol=1e-10)
+    np.testing.assert_allclose(einloom.jvp(rebuilt, (a,), (w,))[1], w, atol=1e-10)
 
 
 def test_faults_of_custom_rules_are_reported():

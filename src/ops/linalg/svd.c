@@ -41,7 +41,31 @@ static einloom_tensor *root_of(el_scope *s, einloom_tensor *a, const el_svd_fact
     return el_apply(s, &root_rule, NULL, 0, 2, inputs, NULL);
 }
 
-/* A V equals U M, and unlike that has the right derivative where a kept value is zero. */
+static bool keeps_a_zero(el_scope *s, einloom_tensor *a, const el_svd_factors *f,
+                         el_grouping grouping) {
+    el_spectrum spectrum = el_spectrum_of(s, f->all_values, el_larger_extent(a), grouping);
+    for (int64_t i = 0; spectrum.values && i < spectrum.values->layout.elements; i++) {
+        if (spectrum.multiplets[i] < 0 && i % el_columns(spectrum.values) < el_rows(f->m))
+            return true;
+    }
+    return false;
+}
+
+/* Where a kept value is zero, U M lacks part of the derivative of A V, which it equals. The
+ * remainder A - U M V^H has that part. Its value is taken as exactly zero, since its rounding would
+ * be divided by the smallest gaps. */
+static void complete_at_zeros(el_scope *s, einloom_tensor *a, const el_svd_factors *f,
+                              const el_svd_request *request, el_sides *sides) {
+    if (!keeps_a_zero(s, a, f, request->grouping))
+        return;
+    einloom_tensor *rest = el_subtract(s, a, el_times_adjoint(s, el_times(s, f->u, f->m), f->v));
+    rest = el_graft(s, el_constant_like(s, a, 0), rest);
+    if (request->limits.absorb == EINLOOM_ABSORB_LEFT)
+        sides->left = el_add(s, sides->left, el_times(s, rest, f->v));
+    else
+        sides->right = el_add(s, sides->right, el_adjoint_times(s, rest, f->u));
+}
+
 static el_sides absorbed(el_scope *s, einloom_tensor *a, const el_svd_factors *f,
                          const el_svd_request *request) {
     einloom_absorb absorb = request->limits.absorb;
@@ -51,10 +75,8 @@ static el_sides absorbed(el_scope *s, einloom_tensor *a, const el_svd_factors *f
         sides.left = el_times(s, f->u, m);
     if (absorb & EINLOOM_ABSORB_RIGHT)
         sides.right = el_times(s, f->v, m);
-    if (absorb == EINLOOM_ABSORB_LEFT && el_has_derivative(a))
-        sides.left = el_graft(s, sides.left, el_times(s, a, f->v));
-    if (absorb == EINLOOM_ABSORB_RIGHT && el_has_derivative(a))
-        sides.right = el_graft(s, sides.right, el_adjoint_times(s, a, f->u));
+    if ((absorb == EINLOOM_ABSORB_LEFT || absorb == EINLOOM_ABSORB_RIGHT) && el_has_derivative(a))
+        complete_at_zeros(s, a, f, request, &sides);
     return sides;
 }
 
