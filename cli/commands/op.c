@@ -24,6 +24,8 @@ static const char *name_from_file(const char *binary) {
 static void pack(const arguments *given) {
     const char *binary = only_word(given, "binary"), *name = option_value(given, OPTION_NAME);
     const char *output = option_value(given, OPTION_OUTPUT);
+    if (output && strcmp(output, "-") == 0)
+        fail_usage("a manifest names its binary from its own folder, so it must go to a file");
     const char *path = manifest_path(output ? output : dirname(format_text("%s", binary)));
     einloom_manifest manifest = {.name = name ? name : name_from_file(binary),
                                  .version = option_value(given, OPTION_VERSION),
@@ -75,7 +77,7 @@ const command op_pack_command = {
 const command op_verify_command = {
     .name = "op verify",
     .operands = "MANIFEST",
-    .summary = "Check that an operator can be loaded here, without running it",
+    .summary = "Check an operator's files, libraries and runtime, without running it",
     .details = "An operator is trusted code: its checksum shows damage, and is no signature.\n",
     .options = WITH(OPTION_RUNTIME) | WITH(OPTION_DEVICE),
     .run = verify};

@@ -23,8 +23,14 @@ extern "C" {
 /* The most inputs, outputs or attributes of one operation. */
 #define EINLOOM_OP_MAX_COUNT 8
 
+/* A section's name tells the ABI version, so that it is known without running any code. */
+#define EINLOOM_OP_MARK_AS(abi, count) \
+    __attribute__((used, section(".einloom.abi." #abi))) static const char einloom_mark##count = 0
+#define EINLOOM_OP_MARK(abi, count) EINLOOM_OP_MARK_AS(abi, count)
+
 /* Declares the entry point, or begins its body. */
-#define EINLOOM_OPERATOR(name) \
+#define EINLOOM_OPERATOR(name)                       \
+    EINLOOM_OP_MARK(EINLOOM_OPERATOR_ABI, __LINE__); \
     EINLOOM_OP_LINKAGE const einloom_op_definition *einloom_operator_##name(void)
 
 /* On a GPU, the device's context is current, and work goes on `stream` and isn't waited for. */

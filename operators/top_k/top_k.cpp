@@ -51,7 +51,8 @@ const char *infer(const double *attributes, const einloom_op_tensor *inputs,
     outputs[VALUES].shape[x.rank - 1] = static_cast<int64_t>(k);
     outputs[INDICES] = outputs[VALUES];
     outputs[INDICES].dtype = EINLOOM_I64;
-    *workspace_bytes = length * static_cast<int64_t>(sizeof(int64_t));
+    if (std::find(x.shape, x.shape + x.rank, 0) == x.shape + x.rank)
+        *workspace_bytes = length * static_cast<int64_t>(sizeof(int64_t));
     return nullptr;
 }
 

@@ -128,15 +128,20 @@ def _runtime_for(path: bytes, given: Runtime | None) -> Runtime | None:
     return given
 
 
+def _manifest_file(manifest: _Path) -> Path:
+    path = Path(manifest)
+    return path / "manifest.json" if path.is_dir() else path
+
+
 def verify(manifest: _Path, *, runtime: Runtime | None = None) -> None:
-    """Raise the error that would refuse the operator here. None of its code runs."""
-    path = os.fsencode(manifest)
+    """Check the operator's files, system libraries and runtime. None of its code runs."""
+    path = os.fsencode(_manifest_file(manifest))
     _core.verify_operator(path, _runtime_for(path, runtime))
 
 
 def load(manifest: _Path, *, runtime: Runtime | None = None) -> Operator:
     """Verify an operator and load it. A solver joins `runtime`, by default the current one."""
-    path = os.fsencode(manifest)
+    path = os.fsencode(_manifest_file(manifest))
     operator = Operator(*_core.load_operator(path, _runtime_for(path, runtime)))
     if operator.is_solver:
         operator.add_to(runtime or current_runtime())
@@ -145,7 +150,7 @@ def load(manifest: _Path, *, runtime: Runtime | None = None) -> Operator:
 
 def link_flags(manifest: _Path) -> list[str]:
     """The linker's arguments for a static operator."""
-    return shlex.split(_core.operator_link_flags(os.fsencode(manifest)))
+    return shlex.split(_core.operator_link_flags(os.fsencode(_manifest_file(manifest))))
 
 
 def _texts(names: Iterable[object]) -> tuple[str, ...]:
@@ -164,7 +169,7 @@ def pack(
     manifest: _Path | None = None,
 ) -> Path:
     """Write a library's manifest, by default manifest.json beside it, and return its path."""
-    path = Path(binary).with_name("manifest.json") if manifest is None else Path(manifest)
+    path = _manifest_file(Path(binary).parent if manifest is None else manifest)
     lists = _texts(architectures), _texts(exports), _texts(system_libraries)
     _core.pack_operator(os.fsencode(path), os.fsencode(binary), (name, version, runtime), lists)
     return path

@@ -14,6 +14,7 @@ typedef struct {
     char sha256[EL_SHA256_DIGITS + 1];
     /* Set by el_image_inspect. */
     einloom_linkage linkage;
+    int abi_version;    /* of the header that it was built with; 0 if the linker dropped that */
     bool is_foreign;    /* made for another kind of processor */
     unsigned libraries; /* a bit for each system library that it is linked to */
 } el_image;

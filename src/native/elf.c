@@ -7,12 +7,14 @@
 #include <gelf.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
     el_image *binary;
     const char *const *exports;
     bool *is_defined; /* by export */
+    bool lacks_code;  /* an object holds only GCC's intermediate form */
 } survey;
 
 static bool is_foreign(const GElf_Ehdr *header) {
@@ -31,6 +33,7 @@ static void note_symbols(survey *self, Elf *elf, Elf_Data *table, size_t names) 
         const char *name = elf_strptr(elf, names, symbol.st_name);
         if (!name || symbol.st_shndx == SHN_UNDEF || GELF_ST_BIND(symbol.st_info) == STB_LOCAL)
             continue;
+        self->lacks_code |= strcmp(name, "__gnu_lto_slim") == 0;
         for (int j = 0; self->exports[j]; j++)
             self->is_defined[j] |= strcmp(name, self->exports[j]) == 0;
     }
@@ -49,16 +52,27 @@ static void note_libraries(survey *self, Elf *elf, Elf_Data *table, size_t names
     }
 }
 
-/* False unless it is ELF of that type. */
+static void note_abi(survey *self, Elf *elf, const GElf_Shdr *section) {
+    static const char prefix[] = ".einloom.abi.";
+    size_t names;
+    const char *name =
+        elf_getshdrstrndx(elf, &names) == 0 ? elf_strptr(elf, names, section->sh_name) : NULL;
+    if (name && strncmp(name, prefix, strlen(prefix)) == 0)
+        self->binary->abi_version = (int)strtol(name + strlen(prefix), NULL, 10);
+}
+
+/* False unless it is whole, and ELF of that type. */
 static bool survey_object(survey *self, Elf *elf, int type) {
     GElf_Ehdr header;
-    if (elf_kind(elf) != ELF_K_ELF || !gelf_getehdr(elf, &header) || header.e_type != type)
+    if (elf_kind(elf) != ELF_K_ELF || !gelf_getehdr(elf, &header) || header.e_type != type ||
+        !elf_nextscn(elf, NULL))
         return false;
     self->binary->is_foreign |= is_foreign(&header);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr facts;
         if (!gelf_getshdr(section, &facts))
             return false;
+        note_abi(self, elf, &facts);
         if (facts.sh_type == (type == ET_DYN ? SHT_DYNSYM : SHT_SYMTAB))
             note_symbols(self, elf, elf_getdata(section, NULL), facts.sh_link);
         else if (facts.sh_type == SHT_DYNAMIC)
@@ -92,13 +106,15 @@ static einloom_status run_survey(survey *self) {
     elf_end(elf);
     if (!is_library)
         return EL_FAIL(EINLOOM_ERROR_FORMAT,
-                       "%s is neither an ELF shared library nor an archive of ELF objects",
+                       "%s is neither an ELF shared library nor an archive of ELF objects, or is "
+                       "truncated",
                        binary->path);
     binary->linkage = is_archive ? EINLOOM_LINKAGE_STATIC : EINLOOM_LINKAGE_SHARED;
     for (int i = 0; self->exports[i]; i++) {
         if (!self->is_defined[i])
-            return EL_FAIL(EINLOOM_ERROR_EXPORT, "%s doesn't export %s", binary->path,
-                           self->exports[i]);
+            return EL_FAIL(EINLOOM_ERROR_EXPORT, "%s doesn't export %s%s", binary->path,
+                           self->exports[i],
+                           self->lacks_code ? "; with -flto, add -ffat-lto-objects" : "");
     }
     return EINLOOM_OK;
 }

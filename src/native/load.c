@@ -144,10 +144,12 @@ static einloom_status load(const el_resolved *resolved, const einloom_operator *
         definition = entry_point();
     }
     EL_TRY(check_definition(definition));
-    if (strcmp(definition->name, manifest->fields.name) != 0 ||
-        definition->runtime != manifest->kind)
-        return EL_FAIL(EINLOOM_ERROR_FORMAT, "unlike its manifest, it defines %s for %s",
-                       definition->name, el_runtime_kind_name(definition->runtime));
+    if (strcmp(definition->name, manifest->fields.name) != 0)
+        return EL_FAIL(EINLOOM_ERROR_FORMAT, "unlike its manifest, it defines %s",
+                       definition->name);
+    if (definition->runtime != manifest->kind)
+        return EL_FAIL(EINLOOM_ERROR_RUNTIME, "it is for the %s runtime, but was packed for %s",
+                       el_runtime_kind_name(definition->runtime), manifest->fields.runtime);
     return enrol(definition, resolved->binary.sha256, op);
 }
 

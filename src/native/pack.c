@@ -4,6 +4,23 @@
 #include "native/binary.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
+
+/* Only an earlier manifest of the same operator may be replaced. */
+static einloom_status check_replaceable(const char *path, const char *name) {
+    struct stat facts;
+    if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode) || facts.st_size == 0)
+        return EINLOOM_OK;
+    el_manifest *earlier = NULL;
+    einloom_status status = el_manifest_read(path, &earlier);
+    if (status == EINLOOM_ERROR_FORMAT ||
+        (status == EINLOOM_OK && strcmp(earlier->fields.name, name) != 0))
+        status = EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                         "%s exists and isn't a manifest of %s; remove it, or choose another path",
+                         path, name);
+    el_manifest_free(earlier);
+    return status;
+}
 
 static einloom_status describe(einloom_manifest fields, const char *path, el_image *binary,
                                el_manifest **manifest) {
@@ -14,7 +31,8 @@ static einloom_status describe(einloom_manifest fields, const char *path, el_ima
     EL_TRY(el_image_inspect(binary, NULL));
     fields.linkage = binary->linkage;
     fields.sha256 = binary->sha256;
-    fields.abi_version = fields.abi_version ? fields.abi_version : EINLOOM_OPERATOR_ABI;
+    if (!fields.abi_version)
+        fields.abi_version = binary->abi_version ? binary->abi_version : EINLOOM_OPERATOR_ABI;
     EL_TRY(el_manifest_create(&fields, binary->libraries, manifest));
     return el_image_inspect(binary, (*manifest)->fields.exports);
 }
@@ -30,6 +48,8 @@ einloom_status einloom_manifest_pack_sized(const einloom_manifest *manifest, siz
     el_image binary = {0};
     el_manifest *made = NULL;
     einloom_status status = describe(fields, path, &binary, &made);
+    if (status == EINLOOM_OK)
+        status = check_replaceable(path, made->fields.name);
     if (status == EINLOOM_OK)
         status = el_manifest_write(made, path);
     el_manifest_free(made);

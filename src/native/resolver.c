@@ -38,6 +38,8 @@ einloom_status el_resolve_files(const char *path, el_resolved *resolved) {
                        "the checksum differs: the SHA-256 of %s is %s, but the manifest has %s",
                        binary->path, binary->sha256, fields->sha256);
     EL_TRY(el_image_inspect(binary, fields->exports));
+    if (binary->abi_version)
+        EL_TRY(el_operator_check_abi(binary->abi_version));
     if (binary->linkage != fields->linkage)
         return EL_FAIL(EINLOOM_ERROR_FORMAT, "the manifest's linkage is wrong, since %s is %s",
                        binary->path, binary->linkage ? "an archive" : "a shared library");

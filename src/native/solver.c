@@ -141,8 +141,11 @@ el_solver el_native_solver(const char *name) {
 }
 
 einloom_status einloom_runtime_add_solver(einloom_runtime *runtime, const einloom_operator *op) {
-    if (!op || !op->definition->solver)
-        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the operator is NULL, or has no solver");
+    if (!op)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the operator is NULL");
+    if (!op->definition->solver)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the operator %s has no solver",
+                       op->definition->name);
     if (!runtime)
         EL_TRY(el_runtime_borrow_default(&runtime));
     einloom_status status = el_operator_check_runtime(op->definition->runtime, runtime);

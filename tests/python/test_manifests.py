@@ -210,6 +210,30 @@ def test_the_definition_must_agree_with_its_manifest(tmp_path):
         ops.load(Probe(tmp_path / "probe", "-DABI=7").manifest)
 
 
+def test_a_binary_of_another_release_is_refused_unrun(tmp_path):
+    probe = Probe(tmp_path / "probe", "-DHEADER_ABI=7", "-s")
+    probe.assert_refused(ops.AbiError, "ABI version 7")
+    probe.edit(abi_version=1)
+    probe.assert_refused(ops.AbiError, "ABI version 7")
+
+
+def test_packing_replaces_only_the_operators_own_manifest(probe):
+    assert ops.pack(probe.binary, "probe", manifest=probe.binary.parent) == probe.manifest
+    ops.verify(probe.binary.parent)
+    probe.edit(name="other")
+    for text in (probe.manifest.read_text(), "int main;"):
+        probe.manifest.write_text(text)
+        with pytest.raises(ValueError, match="isn't a manifest of probe"):
+            ops.pack(probe.binary, "probe")
+        assert probe.manifest.read_text() == text
+
+
+def test_a_truncated_binary(probe):
+    probe.binary.write_bytes(probe.binary.read_bytes()[:9000])
+    with pytest.raises(einloom.FormatError, match="truncated"):
+        ops.pack(probe.binary, "probe")
+
+
 def test_what_is_loaded_is_a_copy(probe):
     first = ops.load(probe.manifest)
     assert str(probe.binary) not in Path("/proc/self/maps").read_text()

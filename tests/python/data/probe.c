@@ -6,6 +6,10 @@
 #ifndef FACTOR
 #define FACTOR 1
 #endif
+#ifdef HEADER_ABI /* as if built against another release */
+#undef EINLOOM_OPERATOR_ABI
+#define EINLOOM_OPERATOR_ABI HEADER_ABI
+#endif
 #ifndef ABI
 #define ABI EINLOOM_OPERATOR_ABI
 #endif
