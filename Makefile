@@ -13,7 +13,7 @@ WITH_PYTHON := -DEINLOOM_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(PYTHON)
 MEMORY_SANITIZERS := address,undefined
 GPU_CASES ?= bench/cases.jsonl $(wildcard $(addprefix ../shared/,scoreboard/suites/tccg.jsonl \
 	scoreboard/suites/transpose.jsonl data/networks/sycamore_n53_m10_simplified.json))
-C_FILES = $(shell find include src cli python operators bench examples tests \
+C_FILES = $(shell find include src cli tapp mpi python operators bench examples tests \
 	-name '*.[ch]' -o -name '*.c[lp]*')
 
 # Each takes a build folder, then options.
@@ -21,8 +21,8 @@ configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2)
 build = cmake --build $(1) -j $(JOBS) $(2)
 ctest = ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error $(2)
 
-.PHONY: all demo operators package test test-c test-python test-pip test-full test-asan test-tsan test-neon \
-	test-slow test-random test-huge gpu-check bench bench-networks bench-overhead lint lint-quick lint-tidy format clean
+.PHONY: all demo operators package test test-c test-python test-integrations test-pip test-full test-asan test-tsan test-neon \
+	test-slow test-random test-huge gpu-check bench bench-networks bench-apps bench-overhead lint lint-quick lint-tidy format clean
 
 all:
 	@$(SETUP) build
@@ -45,16 +45,20 @@ package:
 	$(call configure,$(RELEASE),$(WITH_PYTHON))
 	$(call build,$(RELEASE),--target einloom_python einloom_command)
 
-test: test-c test-python test-pip
+test: test-c test-python test-integrations test-pip
 
 test-c:
-	@$(SETUP) build test gpu
+	@$(SETUP) build test gpu mpi
 	$(call configure,$(RELEASE),-DEINLOOM_TESTS=ON -DEINLOOM_EXAMPLES=ON)
 	$(call build,$(RELEASE))
 	$(call ctest,$(RELEASE))
 
 test-python: package operators
 	$(WITH_PACKAGE) $(PYTHON) -m pytest -q
+
+test-integrations: package
+	@$(SETUP) apps mpi cluster
+	$(WITH_PACKAGE) $(PYTHON) -m pytest -q tests/integrations
 
 test-pip:
 	@$(SETUP) build python
@@ -115,6 +119,12 @@ bench-networks: package
 	$(WITH_PACKAGE) $(PYTHON) bench/networks.py $(if $(CASES),'$(CASES)') \
 		$(if $(THREADS),--threads '$(THREADS)')
 
+bench-apps: package
+	@$(SETUP) peers apps mpi cluster
+	$(WITH_PACKAGE) $(PYTHON) bench/app_pyscf.py
+	$(WITH_PACKAGE) $(PYTHON) bench/app_quimb.py
+	$(WITH_PACKAGE) $(PYTHON) bench/app_mpi.py
+
 bench-overhead: package
 	@$(SETUP) blas
 	$(call configure,$(RELEASE),-DEINLOOM_BENCH=ON)
@@ -133,7 +143,7 @@ lint-quick:
 	$(PYTHON) -m mypy
 
 lint-tidy:
-	@$(SETUP) build test gpu python blas lint
+	@$(SETUP) build test gpu mpi python blas lint
 	$(call configure,build/lint,-DCMAKE_C_COMPILER=clang -DEINLOOM_TESTS=ON -DEINLOOM_EXAMPLES=ON \
 		-DEINLOOM_BENCH=ON -DEINLOOM_OPERATORS=$(CURDIR)/build/lint/packed $(WITH_PYTHON))
 	$(PYTHON) scripts/sample_compile_commands.py build/lint build/lint/sample

@@ -22,7 +22,7 @@ LAYERS = [
 ]
 HEIGHT = {folder: height for height, folders in enumerate(LAYERS) for folder in folders}
 BACK_ENDS = {"cpu", "gpu"}
-PUBLIC_ONLY = ["include", "python", "cli", "operators", "examples", "bench"]
+PUBLIC_ONLY = ["include", "python", "cli", "tapp", "mpi", "operators", "examples", "bench"]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 

@@ -16,10 +16,13 @@ for group in "$@"; do
     case $group in
     build) system="$system gcc libc6-dev make cmake ninja-build"
         system="$system libjansson-dev libsleef-dev libxxhash-dev libelf-dev libmd-dev" ;;
-    test) system="$system libcmocka-dev libopenblas-dev pkg-config" ;;
+    test) system="$system libcmocka-dev libopenblas-dev pkg-config g++ gfortran" ;;
     python) system="$system python3-dev python3-venv"
         python="$python numpy scipy-openblas32 ml_dtypes pytest mypy" ;;
     lint) system="$system clang clang-format clang-tidy" python="$python ruff" ;;
+    apps) python="$python torch opt_einsum cotengra quimb pyscf threadpoolctl" ;;
+    mpi) system="$system libopenmpi-dev openmpi-bin" ;;
+    cluster) python="$python mpi4py distributed" ;;
     peers) python="$python torch pytblis" ;;
     blas) system="$system libopenblas-dev" ;;
     operators) system="$system g++ libopenblas-dev" ;;

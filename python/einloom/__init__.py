@@ -1,5 +1,8 @@
 """Fast tensor contraction: einsum on a runtime written in C."""
 
+import importlib
+from typing import Any
+
 from . import _system, linalg, ops  # noqa: F401
 from ._cache import CacheInfo, cache_info
 from ._core import (
@@ -75,6 +78,7 @@ from ._functions import (
     tan,
     tanh,
 )
+from ._einsum_path import einsum_path
 from ._layouts import LayoutContext, LayoutPlan, convert_layout
 from ._numpy_like import tensordot, transpose
 from ._primitives import elementwise, permute, reduce
@@ -123,6 +127,7 @@ __all__ = [
     "current_runtime",
     "custom_rule",
     "einsum",
+    "einsum_path",
     "elementwise",
     "exp",
     "find_path",
@@ -173,3 +178,10 @@ __all__ = [
     "value_and_grad",
     "vjp",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The integrations need other packages, so each is imported on first use."""
+    if name in ("dask", "mpi", "pyscf", "torch"):
+        return importlib.import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

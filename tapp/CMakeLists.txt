@@ -1,0 +1,1 @@
+# libeinloom_tapp.
