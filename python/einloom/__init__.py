@@ -24,6 +24,7 @@ from ._core import (
     set_default_runtime,
 )
 from ._derivatives import custom_rule, grad, hvp, jvp, stop_gradient, value_and_grad, vjp
+from ._einsum_path import einsum_path
 from ._errors import (
     CancelledError,
     DeviceError,
@@ -78,7 +79,6 @@ from ._functions import (
     tan,
     tanh,
 )
-from ._einsum_path import einsum_path
 from ._layouts import LayoutContext, LayoutPlan, convert_layout
 from ._numpy_like import tensordot, transpose
 from ._primitives import elementwise, permute, reduce

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ._core import is_readable
+from ._errors import NumPyOnlyTypeError
 
 DType: TypeAlias = np.dtype[Any]
 Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
@@ -22,7 +23,8 @@ def native(dtype: DType) -> DType:
 
 def check_supported(dtype: DType, what: str) -> None:
     if dtype.kind not in "biu" and not is_readable(native(dtype)):
-        raise TypeError(f"{what} has type {dtype}, which einloom doesn't support")
+        error = NumPyOnlyTypeError if dtype.char in "OgG" else TypeError
+        raise error(f"{what} has type {dtype}, which einloom doesn't support")
 
 
 def work_type(result: DType) -> DType:

@@ -18,6 +18,14 @@ class OutOfMemoryError(Error, MemoryError):
         return str(self.args[0])
 
 
+class NumPyOnlyTypeError(TypeError):
+    """Objects or long doubles, which einsum hands to NumPy and nothing else takes."""
+
+
+class IncompletePathError(ValueError, RuntimeError):
+    """A path leaves several operands. NumPy raises RuntimeError for this one bad argument."""
+
+
 class LimitError(Error, ValueError):
     """A rank or size is past a documented limit."""
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import DTypeLike, NDArray
 
-from . import _dlpack
+from . import _dlpack, _numpy_only  # noqa: F401
 from ._core import Runtime, TensorBase, current_runtime, is_readable, tensor_on
 from ._dtypes import (
     Casting,

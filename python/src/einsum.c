@@ -1,5 +1,6 @@
 /* einloom.einsum. */
 #include "arrays.h"
+#include "errors.h"
 #include "request.h"
 #include "tensor.h"
 
@@ -41,6 +42,27 @@ static bool evaluate(el_py_request *request, const el_py_keywords *keywords, el_
            el_py_request_run(request, call);
 }
 
+/* Clears the error if it is that of a type which NumPy has and the library lacks. */
+static bool needs_numpy(void) {
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    PyObject *lacking = el_py_import("einloom._errors", "NumPyOnlyTypeError");
+    bool is_lacking = lacking && PyErr_GivenExceptionMatches(type, lacking);
+    Py_XDECREF(lacking);
+    PyErr_Restore(type, error, traceback);
+    if (is_lacking)
+        PyErr_Clear();
+    return is_lacking;
+}
+
+static PyObject *call_numpy(PyObject *const *arguments, Py_ssize_t count, PyObject *names) {
+    PyObject *function = el_py_import("einloom._numpy_only", "einsum");
+    PyObject *value =
+        function ? PyObject_Vectorcall(function, arguments, (size_t)count, names) : NULL;
+    Py_XDECREF(function);
+    return value;
+}
+
 static PyObject *einsum(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_ssize_t count,
                         PyObject *names) {
     el_py_keywords keywords;
@@ -55,7 +77,7 @@ static PyObject *einsum(PyObject *Py_UNUSED(module), PyObject *const *arguments,
               evaluate(&request, &keywords, &call);
     PyObject *value = el_py_call_end(&call, ok);
     el_py_request_free(&request);
-    return value;
+    return !ok && needs_numpy() ? call_numpy(arguments, count, names) : value;
 }
 
 static PyMethodDef functions[] = {

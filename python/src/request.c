@@ -239,10 +239,27 @@ void el_py_request_init(el_py_request *request) {
     el_py_arena_init(&request->arena);
 }
 
+/* The library refuses this too, but as a ValueError alone. */
+static bool check_path_is_complete(const el_py_request *request) {
+    const einloom_options *options = &request->options;
+    long long left = request->operands.count;
+    for (int64_t i = 0; i < options->path_length; i++)
+        left -= options->path[i].count - 1;
+    if (!options->path || left <= 1)
+        return true;
+    PyObject *type = el_py_import("einloom._errors", "IncompletePathError");
+    if (type)
+        PyErr_Format(type,
+                     "the path ends with %lld operands left; it must contract all %d into one",
+                     left, request->operands.count);
+    Py_XDECREF(type);
+    return false;
+}
+
 bool el_py_request_read(el_py_request *request, PyObject *const *arguments, Py_ssize_t count,
                         const el_py_keywords *keywords) {
     return read_expression(request, arguments, count) &&
-           el_py_request_read_options(request, keywords);
+           el_py_request_read_options(request, keywords) && check_path_is_complete(request);
 }
 
 void el_py_request_free(el_py_request *request) {

@@ -49,6 +49,7 @@ def test_stubs_match_the_module(tmp_path):
                 "derivatives",
                 "semirings",
                 "linalg",
+                "numpy",
             )
         ),
     ],
