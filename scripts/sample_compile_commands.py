@@ -1,7 +1,8 @@
 """Copies a compilation database, keeping only a few of the commands for any one file.
 
 A kernel body is compiled for every instruction set and element type, and linting all of those
-would take many times longer without reading much more code.
+would take many times longer without reading much more code. Fortran is left out, since
+clang-tidy can't read it.
 """
 
 import argparse
@@ -21,7 +22,8 @@ def main() -> None:
 
     by_file = defaultdict(list)
     for command in json.loads((arguments.build_folder / DATABASE).read_text(encoding="utf-8")):
-        by_file[command["file"]].append(command)
+        if not command["file"].endswith(".f90"):
+            by_file[command["file"]].append(command)
 
     sample = []
     # Each file starts one command further on, so that together they cover every combination.

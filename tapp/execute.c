@@ -1,0 +1,152 @@
+/* Running a product's plans on the caller's memory. One product is a batch of one. */
+#include "product.h"
+#include "scalars.h"
+
+#include <stdio.h>
+
+typedef struct {
+    int count;
+    const void *const *data[ROLE_COUNT];
+} batch;
+
+/* What lasts through a batch. */
+typedef struct {
+    const tapp_product *product;
+    tapp_scalar alpha, beta;
+    einloom_tensor *views[ROLE_COUNT], *temporary, *stored;
+} run;
+
+static bool is_used(const run *self, tapp_role role) {
+    return role != C || !self->beta.is_zero;
+}
+
+__attribute__((cold)) static TAPP_error refuse_data(const batch *items, tapp_role role, int item) {
+    char name[32];
+    snprintf(name, sizeof name, items->count > 1 ? "%s[%d]" : "%s", tapp_role_name(role), item);
+    if (items->data[role][item])
+        return FAIL(ERROR_ARGUMENT, "%s isn't aligned for its type", name);
+    return role == C ? FAIL(ERROR_NO_C, "%s is NULL; to add to D, pass D as C", name)
+                     : FAIL(ERROR_ARGUMENT, "%s is NULL", name);
+}
+
+/* einloom would find the same faults, but only after it had written the earlier items. */
+static TAPP_error check_data(const run *self, const batch *items, tapp_role role) {
+    const tapp_layout *layout = &self->product->layouts[role];
+    if (!is_used(self, role) || layout->is_empty)
+        return SUCCESS;
+    if (!items->data[role]) {
+        TAPP_error error = role == C ? ERROR_NO_C : ERROR_ARGUMENT;
+        return FAIL(error, "the array of pointers to %s is NULL", tapp_role_name(role));
+    }
+    uintptr_t alignment =
+        (uintptr_t)einloom_dtype_size(layout->dtype) >> tapp_is_complex(layout->dtype);
+    for (int item = 0; item < items->count; item++) {
+        uintptr_t address = (uintptr_t)items->data[role][item];
+        if (!address || (address & (alignment - 1)))
+            return refuse_data(items, role, item);
+    }
+    return SUCCESS;
+}
+
+static einloom_status make_temporary(run *self) {
+    const tapp_product *product = self->product;
+    if (!product->store && !(product->load && is_used(self, C)))
+        return EINLOOM_OK;
+    const tapp_layout *layout = &product->temporary;
+    einloom_status status =
+        einloom_tensor_create(layout->dtype, layout->rank, layout->shape, &self->temporary);
+    if (status != EINLOOM_OK || !product->store)
+        return status;
+    return tapp_view(&product->stored, einloom_tensor_data(self->temporary), &self->stored);
+}
+
+/* Items often share a tensor, whose view then stays. */
+static einloom_status view_item(run *self, const batch *items, int item) {
+    einloom_status status = EINLOOM_OK;
+    for (tapp_role role = A; role < ROLE_COUNT && status == EINLOOM_OK; role++) {
+        if (!is_used(self, role))
+            continue;
+        const void *data = items->data[role] ? items->data[role][item] : NULL;
+        einloom_tensor **view = &self->views[role];
+        if (*view && einloom_tensor_data(*view) == data)
+            continue;
+        einloom_tensor_release(*view);
+        *view = NULL;
+        status = tapp_view(&self->product->layouts[role], data, view);
+    }
+    return status;
+}
+
+static einloom_status run_plans(run *self) {
+    const tapp_product *product = self->product;
+    einloom_run_options options = {&self->alpha.value, &self->beta.value, self->views[C]};
+    einloom_status status = EINLOOM_OK;
+    if (product->load && is_used(self, C)) {
+        status = einloom_plan_run(product->load, 1, &self->views[C], &self->temporary, NULL);
+        options.addend = self->temporary;
+    }
+    einloom_tensor **target = product->store ? &self->temporary : &self->views[D];
+    /* Without an addend the result stands for it, and a tiny plan takes a shorter way. */
+    if (product->c_lies_as_d && options.addend &&
+        einloom_tensor_data(options.addend) == einloom_tensor_data(*target))
+        options.addend = NULL;
+    if (status == EINLOOM_OK)
+        status = einloom_plan_run(product->contract, 2, self->views, target, &options);
+    if (status == EINLOOM_OK && product->store)
+        status = einloom_plan_run(product->store, 1, &self->stored, &self->views[D], NULL);
+    return status;
+}
+
+static TAPP_error run_batch(run *self, const batch *items) {
+    for (tapp_role role = A; role < ROLE_COUNT; role++)
+        TRY(check_data(self, items, role));
+    einloom_status status = make_temporary(self);
+    for (int item = 0; item < items->count && status == EINLOOM_OK; item++) {
+        status = view_item(self, items, item);
+        if (status == EINLOOM_OK)
+            status = run_plans(self);
+    }
+    for (tapp_role role = A; role < ROLE_COUNT; role++)
+        einloom_tensor_release(self->views[role]);
+    einloom_tensor_release(self->stored);
+    einloom_tensor_release(self->temporary);
+    return tapp_translate(status, "executing");
+}
+
+static TAPP_error execute(TAPP_tensor_product given, TAPP_status *status, const void *alpha,
+                          const void *beta, const batch *items) {
+    if (status)
+        *status = 0;
+    if (given && !tapp_is_address(given))
+        return (TAPP_error)given;
+    const tapp_product *product = tapp_object_find(given, KIND_PRODUCT, "the first argument");
+    if (!product)
+        return ERROR_ARGUMENT;
+    if (!alpha || !beta)
+        return FAIL(ERROR_ARGUMENT, "%s is NULL", alpha ? "beta" : "alpha");
+    if (items->count < 0)
+        return FAIL(ERROR_ARGUMENT, "the batch has %d products", items->count);
+    if (items->count == 0)
+        return SUCCESS;
+    einloom_dtype from = product->layouts[D].dtype, to = product->temporary.dtype;
+    run self = {product, tapp_scalar_convert(alpha, from, to, product->conjugates_scalars),
+                tapp_scalar_convert(beta, from, to, product->conjugates_scalars)};
+    return run_batch(&self, items);
+}
+
+TAPP_error TAPP_execute_product(TAPP_tensor_product product, TAPP_executor executor,
+                                TAPP_status *status, const void *alpha, const void *a,
+                                const void *b, const void *beta, const void *c, void *d) {
+    (void)executor;
+    const void *result = d;
+    return execute(product, status, alpha, beta, &(batch){1, {&a, &b, &c, &result}});
+}
+
+TAPP_error TAPP_execute_batched_product(TAPP_tensor_product product, TAPP_executor executor,
+                                        TAPP_status *status, int count, const void *alpha,
+                                        const void **a, const void **b, const void *beta,
+                                        const void **c, void **d) {
+    (void)executor;
+    return execute(product, status, alpha, beta,
+                   &(batch){count, {a, b, c, (const void *const *)d}});
+}
