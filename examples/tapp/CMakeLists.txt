@@ -2,7 +2,7 @@
 include(CheckLanguage)
 # The project's warnings are C's.
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra")
-set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD 11)
 
 # A macro, since a function can't enable a language.
 macro(add_tapp_example name language source)

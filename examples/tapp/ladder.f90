@@ -6,6 +6,7 @@ program ladder
 
   integer(c_int), parameter :: TAPP_F64 = 1, TAPP_IDENTITY = 0, TAPP_DEFAULT_PREC = -1
 
+  ! Each is written out, since gfortran 12 loses `value` in procedures of one abstract interface.
   interface
     integer(c_int) function create_handle(object) bind(c, name="TAPP_create_handle")
       import

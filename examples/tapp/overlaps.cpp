@@ -6,7 +6,6 @@
 #include <complex>
 #include <iostream>
 #include <stdexcept>
-#include <string>
 #include <vector>
 
 namespace {
@@ -20,9 +19,9 @@ constexpr int sets = 4;
 void check(TAPP_error error) {
     if (TAPP_check_success(error))
         return;
-    std::string text(TAPP_explain_error(error, 0, nullptr), '\0');
-    TAPP_explain_error(error, text.size() + 1, text.data());
-    throw std::runtime_error(text);
+    std::vector<char> text(TAPP_explain_error(error, 0, nullptr) + 1);
+    TAPP_explain_error(error, text.size(), text.data());
+    throw std::runtime_error(text.data());
 }
 
 // Every TAPP object is an integer with a function that destroys it.
