@@ -1,9 +1,10 @@
 /* The worker pool, fork, and user threads that share plans and the cache. Linked with
- * pthread_create wrapped, to count the threads started. */
+ * pthread_create wrapped, to count and refuse threads. */
 #include "support/api.h"
 
 #include "base/threads.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -16,12 +17,17 @@ enum {
     HANG_SECONDS = 120
 };
 
-static atomic_int threads_started;
+static atomic_int threads_started, threads_refused;
+static atomic_bool refuses_threads;
 
 __typeof__(pthread_create) __real_pthread_create;
 
 int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                           void *(*function)(void *), void *argument) {
+    if (refuses_threads) {
+        threads_refused++;
+        return EAGAIN;
+    }
     threads_started++;
     return __real_pthread_create(thread, attributes, function, argument);
 }
@@ -45,7 +51,17 @@ static bool repeats(call c, const einloom_plan *plan) {
     return same;
 }
 
-/* Must come first, while the pool has no workers. */
+/* This and the next must come first, while the pool has no workers. */
+static void refused_threads_leave_the_work_to_fewer(void **state) {
+    einloom_options options = {.runtime = cpu_runtime(BEST_ISA, THREE_THREADS)};
+    einloom_tensor *large = ONES(300, 300);
+    refuses_threads = true;
+    require_all(einsum(CALL("ij,jk", {large, large}, .options = options)), 300);
+    require_all(einsum(CALL("ij,ij", {large, large}, .options = options)), 90000);
+    refuses_threads = false;
+    assert_true(threads_refused > 0);
+}
+
 static void only_large_calls_start_threads(void **state) {
     einloom_options options = {.runtime = cpu_runtime(BEST_ISA, THREE_THREADS)};
     einloom_tensor *small = ONES(20, 5), *large = ONES(300, 300);
@@ -196,6 +212,7 @@ static void fork_during_other_threads_calls(void **state) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(refused_threads_leave_the_work_to_fewer),
         cmocka_unit_test(only_large_calls_start_threads),
         cmocka_unit_test(every_task_runs_once),
         cmocka_unit_test(split_sums_give_the_same_bits),

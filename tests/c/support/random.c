@@ -5,15 +5,25 @@
 #include <xxhash.h>
 
 static uint64_t current_seed, draws;
+static const uint8_t *script;
+static size_t script_size;
 
 void random_seed(uint64_t seed) {
     current_seed = seed;
     draws = 0;
 }
 
+void random_follow(const uint8_t *bytes, size_t size) {
+    script = bytes;
+    script_size = size;
+}
+
 uint64_t random_bits(void) {
     draws++;
-    return XXH64(&draws, sizeof draws, current_seed);
+    if (script_size == 0)
+        return XXH64(&draws, sizeof draws, current_seed);
+    script_size--;
+    return XXH64(&draws, sizeof draws, *script++);
 }
 
 int random_between(int low, int high) {

@@ -4,12 +4,16 @@
 #define TESTS_RANDOM_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define COUNT_OF(values) ((int)(sizeof(values) / sizeof *(values)))
 #define RANDOM_ITEM(values) ((values)[random_between(0, COUNT_OF(values) - 1)])
 
 void random_seed(uint64_t seed);
+/* Until they run out, each draw depends on the next of these bytes alone, so that a fuzzer can
+ * change one choice. */
+void random_follow(const uint8_t *bytes, size_t size);
 uint64_t random_bits(void);
 /* Both ends are included. */
 int random_between(int low, int high);
