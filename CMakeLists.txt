@@ -5,6 +5,8 @@ option(EINLOOM_TESTS "Build the C tests" OFF)
 option(EINLOOM_EXAMPLES "Build the examples" OFF)
 option(EINLOOM_PYTHON "Build the Python package, into python/einloom in the build folder" OFF)
 option(EINLOOM_BENCH "Build the C benchmark" OFF)
+option(EINLOOM_REQUIRE_ALL "Stop if a system library is missing, rather than leave parts out" OFF)
+set(EINLOOM_WITHOUT "" CACHE STRING "Libraries not to use, of jansson;elf;md;sleef;xxhash")
 set(EINLOOM_OPERATORS "" CACHE PATH "A folder to build the native operators into")
 set(EINLOOM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -16,6 +18,8 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Installed files must still find a library that came from CMAKE_PREFIX_PATH.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -Wno-missing-field-initializers)
 
 if(EINLOOM_SANITIZE)
@@ -27,11 +31,12 @@ endif()
 
 include(cmake/dependencies.cmake)
 find_package(Threads REQUIRED)
-einloom_find(jansson HEADER jansson.h PACKAGE libjansson-dev)
-einloom_find(elf HEADER gelf.h PACKAGE libelf-dev)
-einloom_find(md HEADER sha2.h PACKAGE libmd-dev)
-einloom_find(sleef HEADER sleef.h PACKAGE libsleef-dev)
-einloom_find(xxhash HEADER xxhash.h PACKAGE libxxhash-dev HEADER_ONLY)
+einloom_find(jansson HEADER jansson.h PACKAGE libjansson-dev OPTIONAL)
+einloom_find(elf HEADER gelf.h PACKAGE libelf-dev OPTIONAL)
+einloom_find(md HEADER sha2.h PACKAGE libmd-dev OPTIONAL)
+einloom_find(sleef HEADER sleef.h PACKAGE libsleef-dev OPTIONAL)
+einloom_find(xxhash HEADER xxhash.h PACKAGE libxxhash-dev HEADER_ONLY OPTIONAL)
+set(optional_libraries ${sleef_LIBRARY} ${jansson_LIBRARY} ${elf_LIBRARY} ${md_LIBRARY})
 
 # What every file of the library is compiled with.
 add_library(einloom_internal INTERFACE)
@@ -44,6 +49,7 @@ target_compile_definitions(einloom_internal INTERFACE
 
 file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c src/cpu/bodies/*.c src/cpu/solvers/*.c
   src/gpu/drivers/*.c src/gpu/solvers/*.c src/ops/linalg/*.c)
+include(cmake/parts.cmake)
 add_library(einloom_core OBJECT ${core_sources})
 target_link_libraries(einloom_core PRIVATE einloom_internal)
 # GCC clears and copies small structs with x86 string instructions, which are slow to start.
@@ -64,8 +70,7 @@ foreach(library einloom einloom_static)
   add_library(einloom::${library} ALIAS ${library})
   set_target_properties(${library} PROPERTIES OUTPUT_NAME einloom)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(${library} PRIVATE ${sleef_LIBRARY} ${jansson_LIBRARY} ${elf_LIBRARY}
-    ${md_LIBRARY} m Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(${library} PRIVATE ${optional_libraries} m Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
 set_target_properties(einloom PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

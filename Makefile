@@ -7,6 +7,7 @@ MAKEFLAGS += --no-print-directory
 JOBS ?= $(shell nproc)
 SETUP := scripts/setup.sh
 PYTHON := .venv/bin/python
+PACKAGE_PYTHON ?= $(PYTHON)
 RELEASE := build/release
 WITH_PACKAGE := PYTHONPATH=$(CURDIR)/$(RELEASE)/python
 WITH_PYTHON := -DEINLOOM_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(PYTHON)
@@ -21,8 +22,9 @@ configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2)
 build = cmake --build $(1) -j $(JOBS) $(2)
 ctest = ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error $(2)
 
-.PHONY: all demo operators package test test-c test-python test-integrations test-pip test-full test-asan test-tsan test-neon \
-	test-slow test-random test-huge gpu-check bench bench-networks bench-apps bench-overhead lint lint-quick lint-tidy format clean
+.PHONY: all demo operators package wheel test test-c test-python test-integrations test-pip \
+	test-wheel test-bare test-full test-asan test-tsan test-neon test-slow test-random test-huge \
+	gpu-check bench bench-networks bench-apps bench-overhead lint lint-quick lint-tidy format clean
 
 all:
 	@$(SETUP) build
@@ -45,6 +47,10 @@ package:
 	$(call configure,$(RELEASE),$(WITH_PYTHON))
 	$(call build,$(RELEASE),--target einloom_python einloom_command)
 
+wheel:
+	@$(SETUP) build python wheel
+	$(PYTHON) scripts/make_wheel.py $(PACKAGE_PYTHON) dist
+
 test: test-c test-python test-integrations test-pip
 
 test-c:
@@ -61,15 +67,23 @@ test-integrations: package
 	$(WITH_PACKAGE) $(PYTHON) -m pytest -q tests/integrations
 
 test-pip:
-	@$(SETUP) build python
-	rm -rf build/pip/site
-	SKBUILD_BUILD_DIR=build/pip/cmake $(PYTHON) -m pip install -q --no-deps --target build/pip/site .
-	PYTHONPATH=build/pip/site $(PYTHON) -c \
-		'import einloom; assert einloom.einsum("i,i", [1.0, 2.0], [3.0, 4.0]) == 11'
-	build/pip/site/bin/einloom plan 'ij,jk->ik' 2x3 3x4
-	PYTHONPATH=build/pip/site $(PYTHON) -c 'import einloom; assert einloom.linalg.det([[2]]) == 2'
+	@$(SETUP) build python pip
+	tests/packages/check_pip.sh $(PACKAGE_PYTHON)
 
-test-full: test test-slow test-random test-asan test-tsan test-neon
+test-wheel: wheel
+	@$(SETUP) pip
+	tests/packages/check_wheel.sh $(PACKAGE_PYTHON) dist
+
+test-bare:
+	@$(SETUP) build test python
+	$(call configure,build/bare,'-DEINLOOM_WITHOUT=jansson;elf;md;sleef;xxhash' $(WITH_PYTHON))
+	$(call build,build/bare)
+	tests/c/package/check_exports.sh build/bare/libeinloom.so include/einloom
+	tests/c/package/check_install.sh build/bare bare
+	PYTHONPATH=build/bare/python $(PYTHON) -m pytest -q \
+		$(patsubst %,tests/python/test_%.py,einsum plan primitives derivatives runtime)
+
+test-full: test test-wheel test-bare test-slow test-random test-asan test-tsan test-neon
 
 test-slow: package
 	$(WITH_PACKAGE) $(PYTHON) -m pytest -q -m 'slow and not huge'
@@ -155,4 +169,4 @@ format:
 	$(PYTHON) -m ruff format .
 
 clean:
-	rm -rf build
+	rm -rf build dist

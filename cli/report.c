@@ -4,8 +4,6 @@
 #include "files.h"
 #include "process.h"
 
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 report report_prepare(const arguments *given, bool may_be_svg) {
@@ -25,6 +23,8 @@ report report_prepare(const arguments *given, bool may_be_svg) {
         self.format = FORMAT_JSON;
     else if (may_be_svg && has_suffix(self.path, ".svg"))
         self.format = FORMAT_SVG;
+    if (self.format == FORMAT_JSON)
+        facts_require();
     file_check_writable(self.path);
     return self;
 }
@@ -33,34 +33,11 @@ void report_text(report self, const char *text) {
     file_write(self.path, &(byte_span){(char *)text, strlen(text)}, 1);
 }
 
-void report_json(report self, json_t *value) {
-    char *text = json_dumps(value, JSON_INDENT(1));
-    if (!text)
-        fail("out of memory for the report");
-    report_text(self, format_text("%s\n", text));
-    free(text);
-    json_decref(value);
-}
-
-void report_either(report self, const char *text, json_t *value) {
+void report_either(report self, const char *text, fact *value) {
     if (self.format == FORMAT_JSON) {
-        report_json(self, value);
+        report_text(self, fact_to_json(value));
     } else {
         report_text(self, text);
-        json_decref(value);
+        fact_release(value);
     }
-}
-
-json_t *json_amount(double amount) {
-    return isfinite(amount) ? json_real(amount) : json_null();
-}
-
-json_t *json_text(const char *text) {
-    json_t *value = json_string(text);
-    if (value)
-        return value;
-    char *plain = format_text("%s", text);
-    for (char *at = plain; *at; at++)
-        *at = *at & 0x80 ? '?' : *at;
-    return json_string(plain);
 }

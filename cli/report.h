@@ -3,8 +3,8 @@
 #define EL_CLI_REPORT_H
 
 #include "arguments.h"
+#include "facts.h"
 
-#include <jansson.h>
 #include <stdbool.h>
 
 typedef enum {
@@ -23,14 +23,7 @@ report report_prepare(const arguments *given, bool may_be_svg);
 
 void report_text(report self, const char *text);
 
-/* Takes over the reference. */
-void report_json(report self, json_t *value);
-
-/* Writes the one that the format asks for, and takes over the reference too. */
-void report_either(report self, const char *text, json_t *value);
-
-/* JSON has no infinity and no bad UTF-8: these give null for the one, and '?' for the other. */
-json_t *json_amount(double amount);
-json_t *json_text(const char *text);
+/* Writes the one that the format asks for, and takes over the value. */
+void report_either(report self, const char *text, fact *value);
 
 #endif

@@ -1,13 +1,59 @@
-# einloom_find(NAME HEADER file PACKAGE debian-package [HEADER_ONLY])
-# Sets NAME_INCLUDE_DIR and NAME_LIBRARY, or stops and says what to install.
+# Finding system libraries, and choosing the source files of the parts that need them.
+
+# einloom_find(NAME HEADER file PACKAGE debian-package [HEADER_ONLY] [OPTIONAL])
+# Sets NAME_FOUND, NAME_PACKAGE, NAME_INCLUDE_DIR and NAME_LIBRARY. The last two are empty for an
+# optional library that is missing. For any other, this stops and says what to install.
 function(einloom_find name)
-  cmake_parse_arguments(arg HEADER_ONLY "HEADER;PACKAGE" "" ${ARGN})
-  find_path(${name}_INCLUDE_DIR ${arg_HEADER})
-  if(NOT arg_HEADER_ONLY)
-    find_library(${name}_LIBRARY ${name})
+  cmake_parse_arguments(arg "HEADER_ONLY;OPTIONAL" "HEADER;PACKAGE" "" ${ARGN})
+  set(found FALSE)
+  if(NOT name IN_LIST EINLOOM_WITHOUT)
+    find_path(${name}_INCLUDE_DIR ${arg_HEADER})
+    if(NOT arg_HEADER_ONLY)
+      find_library(${name}_LIBRARY ${name})
+    endif()
+    if(${name}_INCLUDE_DIR AND (arg_HEADER_ONLY OR ${name}_LIBRARY))
+      set(found TRUE)
+    endif()
   endif()
-  if(NOT ${name}_INCLUDE_DIR OR NOT (arg_HEADER_ONLY OR ${name}_LIBRARY))
-    message(FATAL_ERROR "${name} was not found. On Debian or Ubuntu, install ${arg_PACKAGE}; "
-      "if it is installed elsewhere, add that prefix to CMAKE_PREFIX_PATH.")
+  if(NOT found)
+    # The C tests cover every part.
+    if(NOT arg_OPTIONAL OR EINLOOM_REQUIRE_ALL OR EINLOOM_TESTS)
+      message(FATAL_ERROR "${name} is needed, but is missing or in EINLOOM_WITHOUT. On Debian or "
+        "Ubuntu, install ${arg_PACKAGE}; if it is elsewhere, add that prefix to CMAKE_PREFIX_PATH.")
+    endif()
+    set(${name}_INCLUDE_DIR "" PARENT_SCOPE)
+    set(${name}_LIBRARY "" PARENT_SCOPE)
+  endif()
+  set(${name}_FOUND ${found} PARENT_SCOPE)
+  set(${name}_PACKAGE ${arg_PACKAGE} PARENT_SCOPE)
+endfunction()
+
+# einloom_part(DESCRIPTION NEEDS library... [IN list FILES file... STAND_IN file])
+# If one of the libraries is missing, notes that for `einloom doctor`, and puts the stand-in into
+# the list of sources in place of the files. It gets the note as the text EL_LEFT_OUT.
+function(einloom_part description)
+  cmake_parse_arguments(arg "" "IN;STAND_IN" "NEEDS;FILES" ${ARGN})
+  set(packages "")
+  foreach(name IN LISTS arg_NEEDS)
+    if(NOT ${name}_FOUND)
+      list(APPEND packages ${${name}_PACKAGE})
+    endif()
+  endforeach()
+  list(JOIN packages " " packages)
+  set(note "this build lacks ${description}: install ${packages} and build einloom again")
+  if(packages)
+    message(NOTICE "einloom: ${note}")
+    set_property(GLOBAL APPEND_STRING PROPERTY EINLOOM_LEFT_OUT "\"${note}\",")
+  endif()
+  if(NOT arg_STAND_IN)
+    return()
+  endif()
+  set_source_files_properties(${arg_STAND_IN} PROPERTIES
+    COMPILE_DEFINITIONS "EL_LEFT_OUT=\"${note}\"" COMPILE_OPTIONS -Wno-unused-parameter)
+  set(stand_ins ${stand_ins} ${arg_STAND_IN} PARENT_SCOPE)
+  if(packages)
+    list(TRANSFORM arg_FILES PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+    list(REMOVE_ITEM ${arg_IN} ${arg_FILES})
+    set(${arg_IN} ${${arg_IN}} ${arg_STAND_IN} PARENT_SCOPE)
   endif()
 endfunction()

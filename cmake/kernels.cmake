@@ -37,7 +37,7 @@ function(add_kernels isa type)
     EL_KERNELS_${isa} EL_KERNEL_ISA=${isa} EL_KERNEL_TYPE=${type}
     EL_VECTOR_BYTES=${vector_bytes} EL_VECTOR_REGISTERS=${registers}
     EL_REAL_BITS=${bits} EL_COMPLEX=${complex} EL_INTEGER=${integer})
-  if(NOT sleef_isa STREQUAL none)
+  if(sleef_FOUND AND NOT sleef_isa STREQUAL none)
     math(EXPR reals "${vector_bytes} * 8 / ${bits}")
     target_compile_definitions(${target} PRIVATE
       EL_SLEEF_ISA=${sleef_isa} EL_SLEEF_SHAPE=$<IF:$<EQUAL:${bits},32>,f,d>${reals})

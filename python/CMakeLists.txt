@@ -15,6 +15,8 @@ set_target_properties(einloom_python PROPERTIES
 
 if(SKBUILD)
   install(TARGETS einloom_python LIBRARY DESTINATION einloom COMPONENT python)
+  # For writing native operators.
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/include DESTINATION einloom COMPONENT python)
 else()
   file(GLOB package_files CONFIGURE_DEPENDS einloom/*.py einloom/*.pyi einloom/py.typed)
   file(MAKE_DIRECTORY ${package})

@@ -19,6 +19,8 @@ for group in "$@"; do
     test) system="$system libcmocka-dev libopenblas-dev pkg-config g++ gfortran" ;;
     python) system="$system python3-dev python3-venv"
         python="$python numpy scipy-openblas32 ml_dtypes pytest mypy" ;;
+    pip) system="$system git" ;;
+    wheel) python="$python build auditwheel patchelf wheel" ;;
     lint) system="$system clang clang-format clang-tidy" python="$python ruff" ;;
     apps) python="$python torch opt_einsum cotengra quimb pyscf threadpoolctl" ;;
     mpi) system="$system libopenmpi-dev openmpi-bin" ;;

@@ -62,25 +62,28 @@ static timing time_plan(const problem *task, const einloom_plan *plan, int runs)
     return (timing){count, times[0], (times[(count - 1) / 2] + times[count / 2]) / 2};
 }
 
-/* Gives the outcome as JSON, and adds a row to the text. NULL if the algorithm has no plan. */
-static json_t *measure(problem *task, const named_algo *algo, int runs, const char **text) {
+/* Adds the outcome to the results, and a row to the text. False if the algorithm has no plan. */
+static bool measure(problem *task, const named_algo *algo, int runs, fact *results,
+                    const char **text) {
     einloom_plan *plan = NULL;
     task->options.algo = algo->value;
     double start = seconds_now();
     if (problem_plan(task, &plan) != EINLOOM_OK)
-        return NULL;
+        return false;
     double planning = seconds_now() - start, flops = einloom_plan_flops(plan);
-    json_int_t workspace = einloom_plan_workspace_bytes(plan);
+    long long workspace = einloom_plan_workspace_bytes(plan);
     timing time = time_plan(task, plan, runs);
     einloom_plan_release(plan);
     double rate = flops / time.best / 1e9;
     *text =
         format_text("%s%-9s %11.4g %11.4g %9.4g %7d %11.4g %15lld\n", *text, algo->name,
                     1e3 * time.best, 1e3 * time.median, rate, time.runs, 1e3 * planning, workspace);
-    return json_pack("{ss sf sf so so si sf sI}", "algo", algo->name, "seconds", time.best,
-                     "median_seconds", time.median, "flops", json_amount(flops), "gflops",
-                     json_amount(rate), "runs", time.runs, "plan_seconds", planning,
-                     "workspace_bytes", workspace);
+    fact *result = fact_pack("{ss sf sf so so si sf sI}", "algo", algo->name, "seconds", time.best,
+                             "median_seconds", time.median, "flops", fact_amount(flops), "gflops",
+                             fact_amount(rate), "runs", time.runs, "plan_seconds", planning,
+                             "workspace_bytes", workspace);
+    fact_append(results, result);
+    return true;
 }
 
 static void bench(const arguments *given) {
@@ -102,22 +105,20 @@ static void bench(const arguments *given) {
         format_text("%s (%s)\n%-9s %11s %11s %9s %7s %11s %15s\n", einloom_runtime_name(runtime),
                     einloom_runtime_isa(runtime), "algorithm", "best ms", "median ms", "GFLOP/s",
                     "runs", "plan ms", "workspace bytes");
-    json_t *results = json_array();
+    fact *results = fact_pack("[]");
     for (int i = 0; i < count; i++) {
-        json_t *result = measure(&task, algos[i], runs, &text);
+        if (measure(&task, algos[i], runs, results, &text))
+            continue;
         /* Among all, the default comes first, and shows that the problem itself is sound. */
-        if (!result && (!wants_all || i == 0))
+        if (!wants_all || i == 0)
             fail("%s", einloom_last_error());
-        if (!result) {
-            text = format_text("%s%-9s %s\n", text, algos[i]->name, einloom_last_error());
-            result = json_pack("{ss so}", "algo", algos[i]->name, "error",
-                               json_text(einloom_last_error()));
-        }
-        json_array_append_new(results, result);
+        text = format_text("%s%-9s %s\n", text, algos[i]->name, einloom_last_error());
+        fact_append(results, fact_pack("{ss so}", "algo", algos[i]->name, "error",
+                                       fact_text(einloom_last_error())));
     }
     report_either(output, text,
-                  json_pack("{ss so si so}", "runtime", einloom_runtime_name(runtime), "isa",
-                            json_text(einloom_runtime_isa(runtime)), "threads",
+                  fact_pack("{ss so si so}", "runtime", einloom_runtime_name(runtime), "isa",
+                            fact_text(einloom_runtime_isa(runtime)), "threads",
                             einloom_runtime_threads(runtime), "results", results));
     problem_release(&task);
 }

@@ -11,13 +11,13 @@ static const char *const runtime_names[] = {[EINLOOM_RUNTIME_CPU] = "cpu",
 
 /* Each of these gives its finding as JSON, and adds a line about it to the text. */
 
-static json_t *describe_absence(const char *name, const char **text) {
+static fact *describe_absence(const char *name, const char **text) {
     *text = format_text("%s  %-13s unavailable: %s\n", *text, name, einloom_last_error());
-    return json_pack("{ss sb so}", "name", name, "available", false, "reason",
-                     json_text(einloom_last_error()));
+    return fact_pack("{ss sb so}", "name", name, "available", false, "reason",
+                     fact_text(einloom_last_error()));
 }
 
-static json_t *describe_runtime(einloom_runtime_kind kind, const char **text) {
+static fact *describe_runtime(einloom_runtime_kind kind, const char **text) {
     einloom_runtime *runtime = NULL;
     if (einloom_runtime_create(kind, NULL, &runtime) != EINLOOM_OK)
         return describe_absence(runtime_names[kind], text);
@@ -25,21 +25,32 @@ static json_t *describe_runtime(einloom_runtime_kind kind, const char **text) {
     int64_t bytes = einloom_runtime_memory_bytes(runtime);
     *text = format_text("%s  %-13s %s (%s), %.1f GiB\n", *text, runtime_names[kind], device, isa,
                         (double)bytes / 0x1p30);
-    json_t *finding =
-        json_pack("{ss sb so so sI}", "name", runtime_names[kind], "available", true, "device",
-                  json_text(device), "isa", json_text(isa), "memory_bytes", (json_int_t)bytes);
+    fact *finding =
+        fact_pack("{ss sb so so sI}", "name", runtime_names[kind], "available", true, "device",
+                  fact_text(device), "isa", fact_text(isa), "memory_bytes", (long long)bytes);
     einloom_runtime_release(runtime);
     return finding;
 }
 
-static json_t *describe_library(einloom_system_library library, const char **text) {
+static fact *describe_library(einloom_system_library library, const char **text) {
     const char *name = einloom_system_library_name(library), *path, *version;
     if (einloom_system_library_find(library, &path, &version) != EINLOOM_OK)
         return describe_absence(name, text);
     *text = format_text("%s  %-13s %s, version %s\n", *text, name, path,
                         *version ? version : "unknown");
-    return json_pack("{ss sb so so}", "name", name, "available", true, "path", json_text(path),
-                     "version", *version ? json_text(version) : json_null());
+    return fact_pack("{ss sb so so}", "name", name, "available", true, "path", fact_text(path),
+                     "version", *version ? fact_text(version) : fact_pack("n"));
+}
+
+static fact *describe_left_out(const char **text) {
+    static const char *const parts[] = {EL_PARTS_LEFT_OUT NULL};
+    fact *findings = fact_pack("[]");
+    *text = format_text("%sLeft out of this build:%s\n", *text, parts[0] ? "" : " nothing");
+    for (const char *const *part = parts; *part; part++) {
+        *text = format_text("%s  %s\n", *text, *part);
+        fact_append(findings, fact_text(*part));
+    }
+    return findings;
 }
 
 static void doctor(const arguments *given) {
@@ -52,15 +63,16 @@ static void doctor(const arguments *given) {
     int threads = einloom_runtime_threads(cpu);
     const char *text = format_text("einloom %s\nCPU kernels: %s, on %d thread%s\nRuntimes:\n",
                                    einloom_version(), isa, threads, threads == 1 ? "" : "s");
-    json_t *runtimes = json_array(), *libraries = json_array();
+    fact *runtimes = fact_pack("[]"), *libraries = fact_pack("[]");
     for (int kind = 0; kind < COUNT_OF(runtime_names); kind++)
-        json_array_append_new(runtimes, describe_runtime(kind, &text));
+        fact_append(runtimes, describe_runtime(kind, &text));
     text = format_text("%sSystem libraries:\n", text);
     for (int library = 0; einloom_system_library_name(library); library++)
-        json_array_append_new(libraries, describe_library(library, &text));
-    json_t *findings =
-        json_pack("{ss ss si so so}", "version", einloom_version(), "cpu_kernels", isa, "threads",
-                  threads, "runtimes", runtimes, "system_libraries", libraries);
+        fact_append(libraries, describe_library(library, &text));
+    fact *left_out = describe_left_out(&text);
+    fact *findings = fact_pack("{ss ss si so so so}", "version", einloom_version(), "cpu_kernels",
+                               isa, "threads", threads, "runtimes", runtimes, "system_libraries",
+                               libraries, "left_out", left_out);
     report_either(output, text, findings);
     einloom_runtime_release(cpu);
 }
@@ -68,7 +80,7 @@ static void doctor(const arguments *given) {
 const command doctor_command = {
     .name = "doctor",
     .operands = "",
-    .summary = "Show the CPU kernels, the runtimes and the system libraries",
+    .summary = "Show the kernels, runtimes and system libraries, and what the build left out",
     .details = "A missing GPU runtime or library is reported with its cause, and is no failure.\n",
     .options = WITH(OPTION_OUTPUT) | WITH_JSON,
     .run = doctor};

@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <wchar.h>
 
 static char *describe(const einloom_plan *plan,
@@ -19,33 +19,53 @@ static char *describe(const einloom_plan *plan,
     return text;
 }
 
-static json_t *path_as_json(const einloom_list *path, int64_t length) {
-    json_t *steps = json_array();
+static fact *path_as_json(const einloom_list *path, int64_t length) {
+    fact *steps = fact_pack("[]");
     for (int64_t i = 0; i < length; i++) {
-        json_t *step = json_array();
+        fact *step = fact_pack("[]");
         for (int64_t k = 0; k < path[i].count; k++)
-            json_array_append_new(step, json_integer(path[i].values[k]));
-        json_array_append_new(steps, step);
+            fact_append(step, fact_pack("I", (long long)path[i].values[k]));
+        fact_append(steps, step);
     }
     return steps;
 }
 
-static json_t *labels_as_json(const problem *task, einloom_list labels) {
-    json_t *list = json_array();
+static fact *labels_as_json(const problem *task, einloom_list labels) {
+    fact *list = fact_pack("[]");
     for (int64_t i = 0; i < labels.count; i++) {
         int64_t label = labels.values[i];
-        json_array_append_new(list, task->subscripts && label >= 0
-                                        ? json_text(format_text("%lc", (wint_t)label))
-                                        : json_integer(label));
+        fact_append(list, task->subscripts && label >= 0
+                              ? fact_text(format_text("%lc", (wint_t)label))
+                              : fact_pack("I", (long long)label));
     }
     return list;
 }
 
-static const char *on_one_line(const json_t *value) {
-    char *text = json_dumps(value, 0);
-    const char *kept = format_text("%s", text ? text : "");
-    free(text);
-    return kept;
+static const char *labels_as_text(const problem *task, einloom_list labels) {
+    const char *text = "";
+    for (int64_t i = 0; i < labels.count; i++) {
+        int64_t label = labels.values[i];
+        const char *comma = i > 0 ? ", " : "";
+        text = task->subscripts && label >= 0
+                   ? format_text("%s%s\"%lc\"", text, comma, (wint_t)label)
+                   : format_text("%s%s%" PRId64, text, comma, label);
+    }
+    return text;
+}
+
+/* A path may have many thousands of steps, so its text is written in place. */
+static const char *path_as_text(const einloom_list *path, int64_t length) {
+    size_t items = length + 1;
+    for (int64_t i = 0; i < length; i++)
+        items += path[i].count;
+    char *text = allocate(items, sizeof ", -9223372036854775808"), *end = text;
+    for (int64_t i = 0; i < length; i++) {
+        end += sprintf(end, "%s[", i > 0 ? ", " : "");
+        for (int64_t k = 0; k < path[i].count; k++)
+            end += sprintf(end, "%s%" PRId64, k > 0 ? ", " : "", path[i].values[k]);
+        *end++ = ']';
+    }
+    return text;
 }
 
 static void report_plan(report output, const problem *task, const einloom_plan *plan) {
@@ -56,14 +76,12 @@ static void report_plan(report output, const problem *task, const einloom_plan *
     }
     int64_t length;
     const einloom_list *path = einloom_plan_path(plan, &length);
-    json_t *facts =
-        json_pack("{sb so so sI so}", "planned", true, "path", path_as_json(path, length), "sliced",
-                  labels_as_json(task, einloom_plan_sliced(plan)), "slice_count",
-                  (json_int_t)einloom_plan_slice_count(plan), "slicing_overhead",
-                  json_amount(einloom_plan_slicing_overhead(plan)));
-    if (json_object_update_new(facts, json_loads(describe(plan, einloom_plan_json), 0, NULL)) != 0)
-        fail("out of memory for the report");
-    report_json(output, facts);
+    fact *facts = fact_pack("{sb so so sI so}", "planned", true, "path", path_as_json(path, length),
+                            "sliced", labels_as_json(task, einloom_plan_sliced(plan)),
+                            "slice_count", (long long)einloom_plan_slice_count(plan),
+                            "slicing_overhead", fact_amount(einloom_plan_slicing_overhead(plan)));
+    fact_merge(facts, describe(plan, einloom_plan_json));
+    report_text(output, fact_to_json(facts));
 }
 
 /* `obstacle` is why there is no plan, or NULL if none was asked for. */
@@ -72,8 +90,8 @@ static void report_order(report output, const problem *task, const char *obstacl
     check(einloom_tree_find(&task->network, &task->options, &tree));
     int64_t length;
     const einloom_list *steps = einloom_tree_path(tree, &length);
-    json_t *path = path_as_json(steps, length);
-    json_t *sliced = labels_as_json(task, einloom_tree_sliced(tree));
+    fact *path = path_as_json(steps, length);
+    fact *sliced = labels_as_json(task, einloom_tree_sliced(tree));
     double work = einloom_tree_multiply_adds(tree), peak = einloom_tree_peak_bytes(tree);
     double slices = einloom_tree_slice_count(tree), overhead = einloom_tree_slicing_overhead(tree);
     const char *text = format_text(
@@ -81,15 +99,15 @@ static void report_order(report output, const problem *task, const char *obstacl
         obstacle ? format_text("too large to plan here: %s\n", obstacle) : "", task->operand_count,
         work, log10(work), peak);
     if (slices > 1)
-        text = format_text("%s%.4g slices of %s, at %.3g times the unsliced work\n", text, slices,
-                           on_one_line(sliced), overhead);
-    text = format_text("%spath: %s\n", text, on_one_line(path));
+        text = format_text("%s%.4g slices of [%s], at %.3g times the unsliced work\n", text, slices,
+                           labels_as_text(task, einloom_tree_sliced(tree)), overhead);
+    text = format_text("%spath: [%s]\n", text, path_as_text(steps, length));
     report_either(output, text,
-                  json_pack("{sb so* so so so so so so}", "planned", false, "reason",
-                            obstacle ? json_text(obstacle) : NULL, "multiply_adds",
-                            json_amount(work), "peak_bytes", json_amount(peak), "path", path,
-                            "sliced", sliced, "slice_count", json_amount(slices),
-                            "slicing_overhead", json_amount(overhead)));
+                  fact_pack("{sb so* so so so so so so}", "planned", false, "reason",
+                            obstacle ? fact_text(obstacle) : NULL, "multiply_adds",
+                            fact_amount(work), "peak_bytes", fact_amount(peak), "path", path,
+                            "sliced", sliced, "slice_count", fact_amount(slices),
+                            "slicing_overhead", fact_amount(overhead)));
     einloom_tree_release(tree);
 }
 

@@ -79,7 +79,8 @@ EINLOOM_API double einloom_plan_slicing_overhead(const einloom_plan *plan);
  * Like snprintf, it writes at most `capacity` bytes and returns the length of the whole text. */
 EINLOOM_API int64_t einloom_plan_explain(const einloom_plan *plan, char *text, int64_t capacity);
 
-/* Likewise, the totals and the steps as a JSON object. Returns -1 if memory runs out. */
+/* Likewise, the totals and the steps as a JSON object. Returns -1 if memory runs out, or if the
+ * library was built without jansson. */
 EINLOOM_API int64_t einloom_plan_json(const einloom_plan *plan, char *text, int64_t capacity);
 
 /* Likewise, an SVG picture of the tree, with each step's cost and size. */

@@ -20,7 +20,7 @@ typedef enum einloom_status {
     EINLOOM_ERROR_TYPE = 4,          /* element types that don't fit */
     EINLOOM_ERROR_LIMIT = 5,         /* past a documented limit on rank or size */
     EINLOOM_ERROR_OUT_OF_MEMORY = 6, /* see einloom_last_bytes_needed */
-    EINLOOM_ERROR_UNAVAILABLE = 7,   /* a runtime that can't start here */
+    EINLOOM_ERROR_UNAVAILABLE = 7,   /* a runtime that can't start here, or a part left out */
     EINLOOM_ERROR_STATE = 8,         /* calls made in the wrong order */
     EINLOOM_ERROR_IO = 9,            /* a file that can't be read or written */
     EINLOOM_ERROR_FORMAT = 10,       /* a file whose content is damaged or too new */

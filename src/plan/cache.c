@@ -3,13 +3,13 @@
 #include "plan/cache.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/locks.h"
 #include "plan/tuning.h"
 
 #include <einloom/cache.h>
 #include <string.h>
 #include <sys/queue.h>
-#include <xxhash.h>
 
 enum {
     DEFAULT_LIMIT = 16 << 20,
@@ -102,7 +102,7 @@ static einloom_status find_or_build(el_call *call, el_arena *arena, einloom_plan
     uint64_t fingerprint = el_runtime_fingerprint(call->runtime);
     el_plan_key key;
     EL_TRY(el_plan_key_make(call, arena, &key));
-    uint64_t hash = XXH3_64bits(key.words, (size_t)key.count * sizeof *key.words);
+    uint64_t hash = el_hash(key.words, (size_t)key.count * sizeof *key.words, 0);
     einloom_plan *found = look_up(&key, hash);
     if (!found) {
         EL_TRY(el_plan_build(call, &found));

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/locks.h"
 #include "base/text.h"
+#include "plan/tuning_entries.h"
 
 #include <einloom/cache.h>
 #include <inttypes.h>

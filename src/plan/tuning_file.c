@@ -1,5 +1,5 @@
 /* Reading and writing tuning files. docs/tuning.md gives the format. */
-#include "plan/tuning.h"
+#include "plan/tuning_entries.h"
 
 #include "base/error.h"
 #include "base/file.h"

@@ -2,6 +2,7 @@
 #include "runtime/runtime.h"
 
 #include "base/alloc.h"
+#include "base/hash.h"
 #include "base/locks.h"
 #include "base/options.h"
 #include "base/threads.h"
@@ -9,21 +10,21 @@
 
 #include <einloom/blas.h>
 #include <einloom/device.h>
-#include <xxhash.h>
+#include <string.h>
 
 static void append_solver(einloom_runtime *runtime, el_backend *backend, const el_solver *solver) {
     int count = backend->solver_count;
     runtime->solvers[count] = solver;
     runtime->fingerprints[count + 1] =
-        XXH64(&solver, sizeof(el_solver *), runtime->fingerprints[count]);
+        el_hash(&solver, sizeof(el_solver *), runtime->fingerprints[count]);
     backend->solver_count = count + 1;
 }
 
 /* Moves the back end's solvers to the runtime's list, which has room for more. */
 static void adopt_backend(einloom_runtime *runtime, el_backend *backend, uint64_t seed) {
-    uint64_t hash = XXH64(backend->hardware, strlen(backend->hardware), seed);
-    hash = XXH64(&backend->threads, sizeof backend->threads, hash);
-    runtime->fingerprints[0] = XXH64(&backend->memory_bytes, sizeof backend->memory_bytes, hash);
+    uint64_t hash = el_hash(backend->hardware, strlen(backend->hardware), seed);
+    hash = el_hash(&backend->threads, sizeof backend->threads, hash);
+    runtime->fingerprints[0] = el_hash(&backend->memory_bytes, sizeof backend->memory_bytes, hash);
     backend->own_solver_count = backend->solver_count;
     backend->solver_count = 0;
     for (int i = 0; i < backend->own_solver_count; i++)
@@ -72,7 +73,7 @@ einloom_status el_runtime_create_cpu(const el_cpu_config *config, einloom_runtim
     einloom_runtime *made;
     EL_TRY(create_bare(&made));
     el_cpu_backend_init(&made->cpu, config);
-    adopt_backend(made, &made->cpu.backend, XXH64(&config->caches, sizeof(el_caches), 0));
+    adopt_backend(made, &made->cpu.backend, el_hash(&config->caches, sizeof(el_caches), 0));
     *runtime = made;
     return EINLOOM_OK;
 }
@@ -87,7 +88,7 @@ einloom_status el_runtime_create_gpu(const el_gpu_config *config, einloom_runtim
     }
     made->device = made->gpu->queue.device;
     adopt_backend(made, &made->gpu->backend,
-                  XXH64(&made->device, sizeof made->device, config->habit));
+                  el_hash(&made->device, sizeof made->device, config->habit));
     *runtime = made;
     return EINLOOM_OK;
 }

@@ -1,11 +1,11 @@
 /* Records of operations, and the rules that they refer to. */
 #include "base/alloc.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/integers.h"
 #include "tape/tape.h"
 
 #include <string.h>
-#include <xxhash.h>
 
 enum {
     WHOLLY_WATCHED_BYTES = 4096,
@@ -26,7 +26,7 @@ static uint64_t state_of(const el_record *record, int index) {
     int64_t size = el_dtype_size(layout->dtype), span = layout->high - layout->low;
     if (span == layout->elements * size && (is_constant || span <= WHOLLY_WATCHED_BYTES) &&
         !el_layout_overlaps_itself(layout))
-        return XXH3_64bits_withSeed((char *)tensor->data + layout->low, (size_t)span, state);
+        return el_hash((char *)tensor->data + layout->low, (size_t)span, state);
     char samples[SAMPLES * 2 * sizeof(double)] = {0};
     int64_t count = el_min(SAMPLES, layout->elements);
     for (int64_t i = 0; i < count; i++) {
@@ -35,7 +35,7 @@ static uint64_t state_of(const el_record *record, int index) {
             offset += rest % layout->shape[axis] * layout->strides[axis];
         memcpy(samples + i * size, (char *)tensor->data + offset * size, (size_t)size);
     }
-    return XXH3_64bits_withSeed(samples, (size_t)(count * size), state);
+    return el_hash(samples, (size_t)(count * size), state);
 }
 
 einloom_status el_use_create(const einloom_rule *rule, einloom_runtime *runtime, void *context,

@@ -32,8 +32,7 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT EINLOOM_SANITIZE)
   set(package ${CMAKE_CURRENT_SOURCE_DIR}/package)
   add_test(NAME exports COMMAND
     ${package}/check_exports.sh $<TARGET_FILE:einloom> ${PROJECT_SOURCE_DIR}/include/einloom)
-  add_test(NAME install COMMAND
-    ${package}/check_install.sh ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
+  add_test(NAME install COMMAND ${package}/check_install.sh ${PROJECT_BINARY_DIR} whole)
   if(EINLOOM_EXAMPLES)
     foreach(name demo mps_descent dmrg)
       add_test(NAME ${name} COMMAND ${name})

@@ -1,5 +1,5 @@
 /* Unary functions of real numbers and integers. SLEEF supplies the vector versions, and the C
- * library the portable ones. */
+ * library the portable ones, or all of them in a build without SLEEF. */
 #include "cpu/simd/element.h"
 
 INLINE vec magnitude(vec x) {
