@@ -23,13 +23,13 @@ build = cmake --build $(1) -j $(JOBS) $(2)
 ctest = ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error $(2)
 
 .PHONY: all demo operators package wheel test test-c test-python test-integrations test-pip \
-	test-wheel test-bare test-full test-asan test-tsan test-neon test-slow test-random test-huge \
+	test-wheel test-bare test-full test-asan test-tsan test-fuzz test-neon test-slow test-random test-huge \
 	gpu-check bench bench-networks bench-apps bench-overhead lint lint-quick lint-tidy format clean
 
 all:
 	@$(SETUP) build
 	$(call configure,$(RELEASE))
-	$(call build,$(RELEASE),--target einloom einloom_static einloom_command)
+	$(call build,$(RELEASE),--target libraries einloom_command)
 
 demo:
 	@$(SETUP) build
@@ -83,7 +83,7 @@ test-bare:
 	PYTHONPATH=build/bare/python $(PYTHON) -m pytest -q \
 		$(patsubst %,tests/python/test_%.py,einsum plan primitives derivatives runtime)
 
-test-full: test test-wheel test-bare test-slow test-random test-asan test-tsan test-neon
+test-full: test test-wheel test-bare test-slow test-random test-asan test-fuzz test-tsan test-neon
 
 test-slow: package
 	$(WITH_PACKAGE) $(PYTHON) -m pytest -q -m 'slow and not huge'
@@ -96,6 +96,14 @@ test-asan:
 	$(call configure,build/asan,-DEINLOOM_TESTS=ON -DEINLOOM_SANITIZE=$(MEMORY_SANITIZERS))
 	$(call build,build/asan)
 	EINLOOM_TEST_SCALE=0.25 $(call ctest,build/asan)
+
+# With FUZZ_SECONDS, each target runs that long; else a fixed number of times from a fixed seed.
+test-fuzz:
+	@$(SETUP) build test fuzz
+	$(call configure,build/fuzz,-DCMAKE_C_COMPILER=clang -DEINLOOM_TESTS=ON -DEINLOOM_FUZZ=ON \
+		-DEINLOOM_SANITIZE=$(MEMORY_SANITIZERS) -DEINLOOM_FUZZ_SECONDS=$(FUZZ_SECONDS))
+	$(call build,build/fuzz,--target fuzzers)
+	setarch -R $(call ctest,build/fuzz,-L fuzz)
 
 # This sanitizer can't map its memory on kernels that randomise addresses widely, hence setarch.
 test-tsan:

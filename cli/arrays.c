@@ -66,7 +66,7 @@ static void swap_bytes(char *data, size_t bytes, int width) {
 
 static array read_array(const char *path, int position) {
     array self = {.name = format_text("operand %d (%s)", position, path)};
-    byte_span content = file_read(path, self.name);
+    byte_span content = file_read(path, self.name, SIZE_MAX);
     char cause[NPY_CAUSE_SIZE];
     if (!npy_parse(content.start, content.size, &self.header, cause))
         fail("%s: %s", self.name, cause);

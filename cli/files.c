@@ -23,16 +23,23 @@ static bool is_standard_stream(const char *path) {
     return strcmp(path, "-") == 0;
 }
 
-byte_span file_read(const char *path, const char *what) {
+static void check_size(size_t size, size_t limit, const char *what) {
+    if (size > limit)
+        fail("%s: it is larger than the limit of %zu MiB", what, limit >> 20);
+}
+
+byte_span file_read(const char *path, const char *what, size_t limit) {
     FILE *file = is_standard_stream(path) ? stdin : fopen(path, "re");
     struct stat facts;
     if (!file || fstat(fileno(file), &facts) != 0)
         fail("%s: %s", what, strerror(errno));
     /* One byte more than the file has shows its end at the first reading. */
     size_t capacity = S_ISREG(facts.st_mode) ? (size_t)facts.st_size + 1 : FIRST_CAPACITY;
+    check_size(capacity - 1, limit, what);
     byte_span content = {allocate(capacity, 1), 0};
     for (;; capacity *= 2) {
         content.size += fread(content.start + content.size, 1, capacity - content.size, file);
+        check_size(content.size, limit, what);
         if (content.size < capacity)
             break;
         content.start = memcpy(allocate(capacity, 2), content.start, content.size);

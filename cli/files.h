@@ -10,7 +10,7 @@ typedef struct {
 } byte_span;
 
 /* The bytes are aligned for any type. `what` names the file in messages. */
-byte_span file_read(const char *path, const char *what);
+byte_span file_read(const char *path, const char *what, size_t limit);
 
 /* Fails if file_write is bound to, so that no long work is wasted. */
 void file_check_writable(const char *path);

@@ -19,7 +19,7 @@ typedef struct {
 } sized_label;
 
 static json_t *load(const char *path) {
-    byte_span text = file_read(path, path);
+    byte_span text = file_read(path, path, (size_t)64 << 20);
     size_t mark = strlen(BYTE_ORDER_MARK);
     size_t start = text.size >= mark && memcmp(text.start, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
     json_error_t error;

@@ -18,13 +18,14 @@ for group in "$@"; do
         system="$system libjansson-dev libsleef-dev libxxhash-dev libelf-dev libmd-dev" ;;
     test) system="$system libcmocka-dev libopenblas-dev pkg-config g++ gfortran" ;;
     python) system="$system python3-dev python3-venv"
-        python="$python numpy scipy-openblas32 ml_dtypes pytest mypy" ;;
+        python="$python numpy scipy-openblas32 ml_dtypes pytest mypy libclang" ;;
     pip) system="$system git" ;;
     wheel) python="$python build auditwheel patchelf wheel" ;;
     lint) system="$system clang clang-format clang-tidy" python="$python ruff" ;;
     apps) python="$python torch opt_einsum cotengra quimb pyscf threadpoolctl" ;;
     mpi) system="$system libopenmpi-dev openmpi-bin" ;;
     cluster) python="$python mpi4py distributed" ;;
+    fuzz) system="$system clang libclang-rt-dev" ;;
     peers) python="$python torch pytblis" ;;
     blas) system="$system libopenblas-dev" ;;
     operators) system="$system g++ libopenblas-dev" ;;

@@ -31,7 +31,7 @@ class LimitError(Error, ValueError):
 
 
 class UnavailableError(Error, RuntimeError):
-    """A runtime can't start here."""
+    """A runtime can't start here, or a part needs a library or package that is missing."""
 
 
 class DeviceError(Error, RuntimeError):

@@ -42,12 +42,25 @@ einloom_status el_file_replace(const char *path, const char *what,
     return status;
 }
 
-einloom_status el_file_read(const char *path, const char *what, void **bytes, size_t *size) {
+bool el_file_end_text(FILE *file, int64_t limit) {
+    if (fputc('\n', file) == EOF)
+        return false;
+    if (ftello(file) <= limit)
+        return true;
+    errno = EFBIG;
+    return false;
+}
+
+einloom_status el_file_read(const char *path, const char *what, int64_t limit, void **bytes,
+                            size_t *size) {
     struct stat facts;
     if (stat(path, &facts) != 0)
         return el_file_error("read", what, path);
     if (!S_ISREG(facts.st_mode))
         return EL_FAIL(EINLOOM_ERROR_IO, "can't read %s %s: it is not a regular file", what, path);
+    if (facts.st_size > limit)
+        return EL_FAIL(EINLOOM_ERROR_LIMIT, "%s %s is larger than the limit of %d MiB", what, path,
+                       (int)(limit / EL_MIB));
     FILE *file = fopen(path, "re");
     if (!file)
         return el_file_error("read", what, path);

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#define EL_MIB (INT64_C(1) << 20)
+
 /* Fails with the reason that errno gives. */
 einloom_status el_file_error(const char *action, const char *what, const char *path);
 
@@ -13,7 +15,11 @@ einloom_status el_file_error(const char *action, const char *what, const char *p
 einloom_status el_file_replace(const char *path, const char *what,
                                bool (*write)(FILE *file, const void *content), const void *content);
 
-/* The caller frees the bytes. */
-einloom_status el_file_read(const char *path, const char *what, void **bytes, size_t *size);
+/* Ends the last line. It fails if the file is then too large to be read again. */
+bool el_file_end_text(FILE *file, int64_t limit);
+
+/* Refuses a file of over `limit` bytes unread. The caller frees the bytes. */
+einloom_status el_file_read(const char *path, const char *what, int64_t limit, void **bytes,
+                            size_t *size);
 
 #endif

@@ -59,7 +59,8 @@ bool el_kernel_file_load(const el_gpu_device *device, const char *source, const 
     char path[PATH_MAX];
     void *bytes;
     size_t size;
-    if (!find_path(device, source, path) || el_file_read(path, WHAT, &bytes, &size) != EINLOOM_OK)
+    if (!find_path(device, source, path) ||
+        el_file_read(path, WHAT, 256 * EL_MIB, &bytes, &size) != EINLOOM_OK)
         return false;
     bool loaded = false;
     if (size > sizeof(uint64_t)) {

@@ -53,7 +53,7 @@ einloom_status el_image_read(const char *manifest_path, const char *path, bool i
                        binary->path, folder);
     if (relative)
         *relative = binary->path + length + 1;
-    EL_TRY(el_file_read(binary->path, WHAT, &binary->bytes, &binary->size));
+    EL_TRY(el_file_read(binary->path, WHAT, 4096 * EL_MIB, &binary->bytes, &binary->size));
     SHA256Data(binary->bytes, binary->size, binary->sha256);
     return EINLOOM_OK;
 }

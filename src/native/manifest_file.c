@@ -13,6 +13,8 @@ enum {
     MANIFEST_VERSION = 1
 };
 
+#define MAX_BYTES EL_MIB
+
 static const char WHAT[] = "the manifest", BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 static const char *const linkage_names[] = {
     [EINLOOM_LINKAGE_SHARED] = "shared", [EINLOOM_LINKAGE_STATIC] = "static"};
@@ -99,7 +101,7 @@ einloom_status el_manifest_read(const char *path, el_manifest **manifest) {
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the manifest's path, or the place for it, is NULL");
     void *text;
     size_t size;
-    EL_TRY(el_file_read(path, WHAT, &text, &size));
+    EL_TRY(el_file_read(path, WHAT, MAX_BYTES, &text, &size));
     einloom_status status = parse(text, size, manifest);
     el_free(text);
     if (status == EINLOOM_ERROR_FORMAT)
@@ -127,7 +129,7 @@ static json_t *array_of(const char *const *list) {
 }
 
 static bool write_json(FILE *file, const void *root) {
-    return json_dumpf(root, file, JSON_INDENT(2)) == 0 && fputc('\n', file) != EOF;
+    return json_dumpf(root, file, JSON_INDENT(2)) == 0 && el_file_end_text(file, MAX_BYTES);
 }
 
 einloom_status el_manifest_write(const el_manifest *manifest, const char *path) {

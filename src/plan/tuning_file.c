@@ -1,11 +1,15 @@
 /* Reading and writing tuning files. docs/tuning.md gives the format. */
 #include "plan/tuning_entries.h"
 
+#include "base/alloc.h"
 #include "base/error.h"
 #include "base/file.h"
 
 #include <einloom/cache.h>
 #include <string.h>
+
+/* About 250,000 choices, which would take days to time. */
+#define MAX_BYTES (64 * EL_MIB)
 
 static const char WHAT[] = "the tuning file";
 static const char FORMAT_NAME[] = "einloom-tuning";
@@ -15,7 +19,7 @@ enum {
 };
 
 static bool write_document(FILE *file, const void *document) {
-    return json_dumpf(document, file, JSON_INDENT(1)) == 0 && fputc('\n', file) != EOF;
+    return json_dumpf(document, file, JSON_INDENT(1)) == 0 && el_file_end_text(file, MAX_BYTES);
 }
 
 einloom_status einloom_tuning_save(const char *path) {
@@ -52,22 +56,20 @@ static einloom_status import_document(json_t *document, const char *path) {
 einloom_status einloom_tuning_load(const char *path) {
     if (!path)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the path of the tuning file is NULL");
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return el_file_error("read", WHAT, path);
+    void *text;
+    size_t size;
+    EL_TRY(el_file_read(path, WHAT, MAX_BYTES, &text, &size));
     json_error_t error;
-    json_t *document = json_loadf(file, JSON_REJECT_DUPLICATES, &error);
-    einloom_status status;
-    if (ferror(file))
-        status = el_file_error("read", WHAT, path);
-    else if (!document)
-        status =
-            EL_FAIL(EINLOOM_ERROR_FORMAT,
-                    "%s is not JSON in UTF-8 without a byte order mark: line %d, column %d: %s",
-                    path, error.line, error.column, error.text);
-    else
-        status = import_document(document, path);
-    fclose(file);
+    json_t *document = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
+    el_free(text);
+    /* Jansson gives no line when it runs out of memory. */
+    if (!document && error.line < 0)
+        return el_tuning_out_of_memory();
+    if (!document)
+        return EL_FAIL(EINLOOM_ERROR_FORMAT,
+                       "%s is not JSON in UTF-8 without a byte order mark: line %d, column %d: %s",
+                       path, error.line, error.column, error.text);
+    einloom_status status = import_document(document, path);
     json_decref(document);
     return status;
 }

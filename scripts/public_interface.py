@@ -1,0 +1,96 @@
+"""Prints one line for each fact of the public interface that a user's program may rely on.
+
+Usage: public_interface.py COMMAND, with the einloom package importable."""
+
+import importlib
+import inspect
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from clang.cindex import CursorKind, Index, StorageClass, TranslationUnit
+
+ROOT = Path(__file__).resolve().parent.parent
+HEADERS = ["include/einloom.h", "include/einloom/operator.h", "tapp/include/tapp.h"]
+MODULES = ["einloom", "einloom.linalg", "einloom.ops", "einloom.pyscf"]
+
+
+def declaration_facts(node: Any) -> Iterator[str]:
+    name = node.spelling
+    if node.kind == CursorKind.FUNCTION_DECL:
+        kind = "inline" if node.storage_class == StorageClass.STATIC else "symbol"
+        yield f"{kind} {name}: {node.type.spelling}"
+    elif node.kind == CursorKind.TYPEDEF_DECL:
+        yield f"type {name}: {node.underlying_typedef_type.spelling}"
+    elif node.kind == CursorKind.MACRO_DEFINITION and not name.endswith("_H"):
+        yield f"macro {name}"
+    elif node.kind == CursorKind.ENUM_DECL:
+        yield from (f"constant {one.spelling} = {one.enum_value}" for one in node.get_children())
+    elif node.kind == CursorKind.STRUCT_DECL and node.is_definition():
+        yield f"size {name} = {node.type.get_size()}"
+        for field in node.type.get_fields():
+            offset = field.get_field_offsetof() // 8
+            yield f"field {name}.{field.spelling} at {offset}: {field.type.spelling}"
+
+
+def c_facts(header: Path) -> Iterator[str]:
+    builtin = subprocess.check_output(["cc", "-print-file-name=include"], text=True).strip()
+    unit = Index.create().parse(
+        header,
+        ["-xc", f"-I{ROOT / 'include'}", "-isystem", builtin],
+        options=TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD,
+    )
+    if faults := [str(one) for one in unit.diagnostics if one.severity >= one.Error]:
+        sys.exit("\n".join(faults))
+    for node in unit.cursor.get_children():
+        if node.location.file and Path(node.location.file.name).is_relative_to(ROOT):
+            yield from declaration_facts(node)
+
+
+def python_facts(name: str, value: Any) -> Iterator[str]:
+    yield f"python {name}"
+    if inspect.isclass(value):
+        ours = [base for base in value.__mro__ if base.__module__.startswith("einloom")]
+        for member in {member for base in ours for member in vars(base) if member[0] != "_"}:
+            yield from python_facts(f"{name}.{member}", getattr(value, member))
+        if issubclass(value, Exception):
+            yield from (f"python {name} is a {base.__name__}" for base in value.__mro__[1:-3])
+        value = vars(value).get("__init__")
+    if not inspect.isfunction(value) and not getattr(value, "__text_signature__", None):
+        return
+    for place, one in enumerate(inspect.signature(value).parameters.values()):
+        position = "" if one.kind >= one.KEYWORD_ONLY else f" at {place}"
+        default = "" if one.default is one.empty else f" = {one.default!r}"
+        if one.name != "self":
+            yield f"python {name}({one.name}){position}{default}"
+
+
+def command_facts(command: str) -> Iterator[str]:
+    for words in (
+        "doctor",
+        "plan",
+        "run",
+        "bench",
+        "tune",
+        "op pack",
+        "op verify",
+        "op link-flags",
+    ):
+        text = subprocess.check_output([command, *words.split(), "--help"], text=True)
+        yield from (f"flag {words} {flag}" for flag in re.findall(r"(?<= )--?[a-z][a-z-]*", text))
+
+
+def main() -> None:
+    facts = {fact for header in HEADERS for fact in c_facts(ROOT / header)}
+    for module in map(importlib.import_module, MODULES):
+        for name in module.__all__:
+            facts.update(python_facts(f"{module.__name__}.{name}", getattr(module, name)))
+    facts.update(command_facts(sys.argv[1]))
+    print(*sorted(facts), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
