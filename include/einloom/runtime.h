@@ -51,6 +51,7 @@ EINLOOM_API void einloom_runtime_release(einloom_runtime *runtime);
 EINLOOM_API einloom_runtime_kind einloom_runtime_get_kind(const einloom_runtime *runtime);
 /* "cpu", "cuda", "rocm" or "opencl". */
 EINLOOM_API const char *einloom_runtime_name(const einloom_runtime *runtime);
+/* The most that one call uses now: the runtime's own count, or the thread limit if less. */
 EINLOOM_API int einloom_runtime_threads(const einloom_runtime *runtime);
 /* The kernels in use: "avx512", "avx2", "neon" or "portable" on a CPU; a GPU's architecture,
  * such as "sm_90"; or an OpenCL driver's version. */
@@ -69,6 +70,11 @@ EINLOOM_API einloom_status einloom_runtime_guard_release(einloom_runtime_guard *
 
 /* Sets the default of every thread that holds no guard. */
 EINLOOM_API einloom_status einloom_runtime_set_process_default(einloom_runtime *runtime);
+
+/* Bounds the threads of every later step in the process, on any runtime and in plans that exist
+ * already; 0 lifts the bound. Plans and the bits of their results stay as they are. */
+EINLOOM_API einloom_status einloom_set_thread_limit(int limit);
+EINLOOM_API int einloom_thread_limit(void);
 
 #ifdef __cplusplus
 }

@@ -53,6 +53,8 @@ static struct {
     seat seats[EL_MAX_THREADS];
 } pool;
 
+static atomic_int thread_limit;
+
 typedef bool condition(int worker);
 
 static bool has_work(int worker) {
@@ -173,8 +175,21 @@ static int grow_to(int threads) {
     return threads;
 }
 
+void el_set_thread_limit(int limit) {
+    thread_limit = limit;
+}
+
+int el_thread_limit(void) {
+    return thread_limit;
+}
+
+int el_allowed_threads(int threads) {
+    int limit = thread_limit;
+    return limit > 0 && limit < threads ? limit : threads;
+}
+
 void el_parallel_for(int threads, int64_t task_count, el_task_function *function, void *context) {
-    threads = (int)el_min(el_min(threads, EL_MAX_THREADS), task_count);
+    threads = (int)el_min(el_min(el_allowed_threads(threads), EL_MAX_THREADS), task_count);
     if (threads <= 1 || atomic_exchange(&pool.owned, true)) {
         for (int64_t task = 0; task < task_count; task++)
             function(context, task, 0);

@@ -8,6 +8,13 @@ enum {
     EL_MAX_THREADS = 1024
 };
 
+/* A bound on the threads of every call in the process, or 0 for none. */
+void el_set_thread_limit(int limit);
+int el_thread_limit(void);
+
+/* `threads`, or the limit if that is less. */
+int el_allowed_threads(int threads);
+
 /* `worker` is below the call's thread count, and no two tasks running at once share one. */
 typedef void el_task_function(void *context, int64_t task, int worker);
 

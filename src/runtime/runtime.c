@@ -154,7 +154,19 @@ const char *einloom_runtime_name(const einloom_runtime *runtime) {
 }
 
 int einloom_runtime_threads(const einloom_runtime *runtime) {
-    return runtime->backend->threads;
+    return el_allowed_threads(runtime->backend->threads);
+}
+
+einloom_status einloom_set_thread_limit(int limit) {
+    if (limit < 0)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                       "the thread limit is %d; it must be 1 or more, or 0 for none", limit);
+    el_set_thread_limit(limit);
+    return EINLOOM_OK;
+}
+
+int einloom_thread_limit(void) {
+    return el_thread_limit();
 }
 
 const char *einloom_runtime_isa(const einloom_runtime *runtime) {
