@@ -1,9 +1,9 @@
 """Fast tensor contraction: einsum on a runtime written in C."""
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from . import _system, linalg, ops  # noqa: F401
+from . import _system, _threadpoolctl, linalg, ops  # noqa: F401
 from ._cache import CacheInfo, cache_info
 from ._core import (
     CublasContext,
@@ -16,7 +16,6 @@ from ._core import (
     current_runtime,
     einsum,
     load_tuning,
-    plan,
     release_memory,
     runtime,
     save_tuning,
@@ -24,6 +23,7 @@ from ._core import (
     set_default_runtime,
 )
 from ._derivatives import custom_rule, grad, hvp, jvp, stop_gradient, value_and_grad, vjp
+from ._einsum_path import einsum_path
 from ._errors import (
     CancelledError,
     DeviceError,
@@ -39,6 +39,7 @@ from ._functions import (
     abs,
     acos,
     acosh,
+    array,
     asin,
     asinh,
     atan,
@@ -54,12 +55,15 @@ from ._functions import (
     floor,
     imag,
     log,
+    log10,
+    matmul,
     max,
     maximum,
     mean,
     min,
     minimum,
     mish,
+    multiply,
     negate,
     prod,
     real,
@@ -78,12 +82,15 @@ from ._functions import (
     tan,
     tanh,
 )
-from ._einsum_path import einsum_path
 from ._layouts import LayoutContext, LayoutPlan, convert_layout
 from ._numpy_like import tensordot, transpose
+from ._plan import plan
 from ._primitives import elementwise, permute, reduce
 from ._tensor import Tensor, asarray, from_dlpack
 from ._tree import Tree, find_path
+
+if TYPE_CHECKING:
+    from ._path_optimizer import PathOptimizer as PathOptimizer
 
 __all__ = [
     "CacheInfo",
@@ -108,6 +115,7 @@ __all__ = [
     "abs",
     "acos",
     "acosh",
+    "array",
     "asarray",
     "asin",
     "asinh",
@@ -140,12 +148,15 @@ __all__ = [
     "linalg",
     "load_tuning",
     "log",
+    "log10",
+    "matmul",
     "max",
     "maximum",
     "mean",
     "min",
     "minimum",
     "mish",
+    "multiply",
     "negate",
     "ops",
     "permute",
@@ -184,4 +195,6 @@ def __getattr__(name: str) -> Any:
     """The integrations need other packages, so each is imported on first use."""
     if name in ("dask", "mpi", "pyscf", "torch"):
         return importlib.import_module(f".{name}", __name__)
+    if name == "PathOptimizer":
+        return importlib.import_module("._path_optimizer", __name__).PathOptimizer
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,10 +1,12 @@
 """The primitives as functions. Like einsum, they give a Tensor for a Tensor, and else NumPy's."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import DTypeLike
 
 from . import _core, _operators
 from ._staging import as_array
@@ -51,6 +53,22 @@ def stack(arrays: Sequence[Any], axis: int = 0) -> Any:
     )
 
 
+def _holds_tensor(a: Any) -> bool:
+    return isinstance(a, Tensor) or (isinstance(a, list | tuple) and any(map(_holds_tensor, a)))
+
+
+def array(a: Any, dtype: DTypeLike | None = None) -> Any:
+    """A copy of an array, or nested lists of them joined into one."""
+    if not _holds_tensor(a):
+        return np.array(a, dtype)
+    whole = a if isinstance(a, Tensor) else stack([array(part) for part in a])
+    return whole.astype(whole.dtype if dtype is None else dtype)
+
+
+def _log10(x: Tensor) -> Tensor:
+    return _operators.binary("divide", _operators.unary("log", x), math.log(10))
+
+
 def _broadcast_to(x: Tensor, shape: Sequence[int]) -> Tensor:
     return _core.broadcast(x, tuple(shape))
 
@@ -69,6 +87,9 @@ relu, sigmoid, softplus, softsign, swish, mish = map(
 )
 maximum = _lifted(lambda x, y: _operators.binary("max", x, y), "maximum", 2)
 minimum = _lifted(lambda x, y: _operators.binary("min", x, y), "minimum", 2)
+multiply = _lifted(lambda x, y: _operators.binary("multiply", x, y), "multiply", 2)
+matmul = _lifted(_operators.matmul, "matmul", 2)
+log10 = _lifted(_log10, "log10")
 sum, prod, max, min, mean, reshape = (
     _lifted(getattr(Tensor, name), name)
     for name in ("sum", "prod", "max", "min", "mean", "reshape")

@@ -2,6 +2,10 @@
 #define EL_PY_IMPORTS_NUMPY
 #include "python_api.h"
 
+/* threadpoolctl knows a library by its file's name and a symbol, and many packages have a _core. */
+Py_EXPORTED_SYMBOL extern const char einloom_python_extension;
+const char einloom_python_extension = 0;
+
 static PyModuleDef definition = {
     PyModuleDef_HEAD_INIT,
     .m_name = "einloom._core",
@@ -15,7 +19,7 @@ PyMODINIT_FUNC PyInit__core(void) {
         el_py_init_arrays,     el_py_init_blas,      el_py_init_cache,  el_py_init_dlpack,
         el_py_init_einsum,     el_py_init_layouts,   el_py_init_linalg, el_py_init_plan,
         el_py_init_primitives, el_py_init_runtime,   el_py_init_tensor, el_py_init_tree,
-        el_py_init_native};
+        el_py_init_native,     el_py_init_borrowed};
     import_array();
     PyObject *module = PyModule_Create(&definition);
     bool ok = module && PyModule_AddStringConstant(module, "__version__", einloom_version()) == 0;

@@ -26,6 +26,7 @@ bool el_py_init_arguments(PyObject *module);
 bool el_py_init_array_ops(PyObject *module);
 bool el_py_init_arrays(PyObject *module);
 bool el_py_init_blas(PyObject *module);
+bool el_py_init_borrowed(PyObject *module);
 bool el_py_init_cache(PyObject *module);
 bool el_py_init_dlpack(PyObject *module);
 bool el_py_init_einsum(PyObject *module);

@@ -131,6 +131,16 @@ static PyObject *available_runtimes(PyObject *Py_UNUSED(module), PyObject *Py_UN
     return names;
 }
 
+static PyObject *set_thread_limit(PyObject *Py_UNUSED(module), PyObject *given) {
+    int limit = 0;
+    bool ok = read_threads(given, &limit) && el_py_check(einloom_set_thread_limit(limit));
+    return ok ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *thread_limit(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    return PyLong_FromLong(einloom_thread_limit());
+}
+
 static bool set_entered(PyObject *stack) {
     PyObject *token = PyContextVar_Set(entered, stack);
     Py_XDECREF(token);
@@ -287,6 +297,8 @@ static PyMethodDef functions[] = {
      "Set the runtime that every thread uses outside with blocks."},
     {"available_runtimes", available_runtimes, METH_NOARGS,
      "available_runtimes()\n--\n\nThe names of the runtimes that can start here."},
+    {"set_thread_limit", set_thread_limit, METH_O, "set_thread_limit(limit, /)\n--\n\n"},
+    {"thread_limit", thread_limit, METH_NOARGS, "thread_limit()\n--\n\n"},
     {0},
 };
 

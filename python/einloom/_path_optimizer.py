@@ -1,0 +1,82 @@
+"""The order search, as the `optimize=` of opt_einsum, cotengra and quimb."""
+
+import importlib.util
+from collections.abc import Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ._tree import Tree, find_path
+
+# opt_einsum takes only its own subclasses, while cotengra works without opt_einsum.
+if not TYPE_CHECKING and importlib.util.find_spec("opt_einsum"):
+    from opt_einsum.paths import PathOptimizer as _Base
+else:
+    _Base = object
+
+_Term: TypeAlias = Iterable[Hashable]
+
+
+class PathOptimizer(_Base):
+    """Takes find_path's options, and serves any number of networks.
+
+    `memory_limit` is in bytes, for tensors of `dtype`. cotengra and quimb get the slices that keep
+    to it; opt_einsum can't slice, and gets the order with none.
+    """
+
+    __module__ = "einloom"
+
+    def __init__(
+        self,
+        seconds: float | None = None,
+        seed: int = 0,
+        memory_limit: float | None = None,
+        minimize: str = "time",
+        *,
+        dtype: DTypeLike = np.float64,
+    ) -> None:
+        self._memory_limit = memory_limit
+        self._options: dict[str, Any] = {
+            "seconds": seconds,
+            "seed": seed,
+            "minimize": minimize,
+            "dtype": np.dtype(dtype),
+        }
+
+    def _find(
+        self, inputs: Iterable[_Term], output: _Term, sizes: Mapping[Any, int], **changes: Any
+    ) -> Tree:
+        # opt_einsum's terms are sets, whose order differs from one process to the next.
+        place = {label: number for number, label in enumerate(sizes)}
+        *terms, kept = (
+            sorted(term, key=place.__getitem__) if isinstance(term, set | frozenset) else term
+            for term in (*inputs, output)
+        )
+        return find_path(terms, kept, sizes, **(self._options | changes))
+
+    def __call__(
+        self,
+        inputs: Iterable[_Term],
+        output: _Term,
+        size_dict: Mapping[Any, int],
+        memory_limit: int | None = None,
+    ) -> list[tuple[int, ...]]:
+        """A path. If it would pass opt_einsum's `memory_limit`, which counts elements, the one with
+        the smallest intermediates is given instead."""
+        inputs = list(inputs)
+        tree = self._find(inputs, output, size_dict)
+        elements = tree.peak_bytes / self._options["dtype"].itemsize
+        if memory_limit is not None and 0 <= memory_limit < elements:
+            tree = self._find(inputs, output, size_dict, minimize="size")
+        return tree.path or [(0,)]
+
+    def search(self, inputs: Iterable[_Term], output: _Term, size_dict: Mapping[Any, int]) -> Any:
+        """A cotengra ContractionTree, with its slices."""
+        cotengra = importlib.import_module("cotengra")
+        inputs = list(inputs)
+        found = self._find(inputs, output, size_dict, memory_limit=self._memory_limit)
+        tree = cotengra.ContractionTree.from_path(inputs, output, size_dict, path=found.path)
+        for label in found.sliced:
+            tree.remove_ind_(label)
+        return tree
