@@ -1,0 +1,108 @@
+"""An einsum on the memory of PyTorch's tensors, below all of its transformations."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import torch
+
+from . import _core
+from ._core import Runtime
+from ._torch_equation import bind
+
+Tensor: TypeAlias = Any
+
+# The values of einloom_dtype.
+_CODES = {
+    torch.float32: 1,
+    torch.float64: 2,
+    torch.complex64: 3,
+    torch.complex128: 4,
+    torch.int32: 5,
+    torch.int64: 6,
+    torch.float16: 7,
+    torch.bfloat16: 8,
+}
+# A count of true products could wrap to 0 as an integer.
+_WIDENED = {
+    torch.bool: torch.float64,
+    **dict.fromkeys((torch.uint8, torch.int8, torch.int16), torch.int32),
+}
+
+
+@functools.cache
+def _cpu_runtime(threads: int) -> Runtime:
+    return _core.runtime("cpu", threads=threads)
+
+
+@functools.cache
+def _gpu_runtime(device: int, stream: int) -> Runtime:
+    return _core.runtime("rocm" if torch.version.hip else "cuda", device=device, stream=stream)
+
+
+def runtime_of(tensor: Tensor) -> Runtime:
+    if tensor.is_cpu:
+        return _cpu_runtime(torch.get_num_threads())
+    device = tensor.device
+    if device.type != "cuda":
+        raise ValueError(f"the operands are on {device}, which einloom has no runtime for")
+    return _gpu_runtime(device.index, torch.cuda.current_stream(device).cuda_stream)
+
+
+def result_type(operands: Sequence[Tensor]) -> Any:
+    dtype = operands[0].dtype
+    for position, operand in enumerate(operands):
+        own = operand.dtype
+        if own not in _CODES and own not in _WIDENED:
+            raise TypeError(f"operand {position} has type {own}, which einloom doesn't support")
+        if own is not dtype:
+            dtype = torch.promote_types(dtype, own)
+    return dtype
+
+
+def _leader(operands: Sequence[Tensor]) -> Tensor:
+    """An operand on the result's device. As in PyTorch, a scalar on the CPU may join any."""
+    for leader in operands:
+        if not leader.is_cpu:
+            break
+    else:
+        return leader
+    for position, operand in enumerate(operands):
+        if operand.device != leader.device and not (operand.is_cpu and operand.ndim == 0):
+            raise ValueError(
+                f"operand {position} is on {operand.device}, but another is on {leader.device}"
+            )
+    return leader
+
+
+def empty_result(equation: str, operands: Sequence[Tensor]) -> Tensor:
+    shape = bind(equation, tuple([x.shape for x in operands])).shape
+    return _leader(operands).new_empty(shape, dtype=result_type(operands))
+
+
+def contract(equation: str, operands: Sequence[Tensor]) -> Tensor:
+    """PyTorch allocates the result. It reuses memory in the order of the current stream, which the
+    work is put on, so nothing needs to outlive the call."""
+    bound = bind(equation, tuple([x.shape for x in operands]))
+    leader = operands[0]
+    dtype = work = leader.dtype
+    is_usual = dtype in _CODES
+    for x in operands:
+        is_usual = is_usual and x.dtype is dtype and x.is_cpu
+    if not is_usual:
+        dtype, leader = result_type(operands), _leader(operands)
+        work = _WIDENED.get(dtype, dtype)
+        operands = [x if x.dtype in _CODES else x.to(work) for x in operands]
+        operands = [x.to(leader.device) if x.is_cpu else x for x in operands]
+    runtime = runtime_of(leader)
+    result = leader.new_empty(bound.shape, dtype=work)
+    views = []
+    is_negated = False
+    for x in operands:
+        views.append((x.data_ptr(), _CODES[x.dtype], x.shape, x.stride(), x.is_conj()))
+        is_negated ^= x.is_neg()
+    views.append((result.data_ptr(), _CODES[work], bound.shape, result.stride(), False))
+    _core.einsum_borrowed(bound.text, views, runtime)
+    if is_negated:
+        result.neg_()
+    return result if work is dtype else result.to(dtype)
