@@ -85,6 +85,46 @@ EINLOOM_API int64_t einloom_plan_json(const einloom_plan *plan, char *text, int6
 /* Likewise, an SVG picture of the tree, with each step's cost and size. */
 EINLOOM_API int64_t einloom_plan_svg(const einloom_plan *plan, char *text, int64_t capacity);
 
+/* The arguments with which einloom_plan_create makes a plan again, with no search. The options have
+ * its runtime, path and sliced labels. Constants have their values; the other tensors are views of
+ * NULL. Only the library makes this struct, so it can grow. */
+typedef struct einloom_recipe {
+    const char *subscripts; /* NULL with integer labels */
+    int operand_count;
+    einloom_tensor *const *operands;
+    const einloom_tensor *result;
+    const einloom_options *options;
+} einloom_recipe;
+
+/* A recipe keeps its plan alive. Releasing accepts NULL. */
+EINLOOM_API einloom_status einloom_plan_recipe(const einloom_plan *plan, einloom_recipe **recipe);
+EINLOOM_API void einloom_recipe_release(einloom_recipe *recipe);
+
+/* Stores the recipe, but for its runtime, in a format that every later version reads. `*size`
+ * receives the length. With NULL `bytes` that is all; else a `capacity` below it is an error. */
+EINLOOM_API einloom_status einloom_plan_to_bytes(const einloom_plan *plan, void *bytes,
+                                                 int64_t capacity, int64_t *size);
+
+/* All zero means the defaults. */
+typedef struct einloom_plan_load_options {
+    einloom_runtime *runtime;
+    int64_t memory_limit;      /* 0: the stored one */
+    einloom_progress progress; /* of the work on constants */
+} einloom_plan_load_options;
+
+EINLOOM_API einloom_status einloom_plan_from_bytes_sized(const void *bytes, int64_t size,
+                                                         const einloom_plan_load_options *options,
+                                                         size_t options_size, einloom_plan **plan);
+
+/* Makes a plan with the stored path and slices, and with kernels for this runtime. If those slices
+ * don't fit the memory limit here, that is EINLOOM_ERROR_OUT_OF_MEMORY. Bytes that are damaged or
+ * too new are EINLOOM_ERROR_FORMAT. They may have any alignment, and aren't needed afterwards. */
+static inline einloom_status einloom_plan_from_bytes(const void *bytes, int64_t size,
+                                                     const einloom_plan_load_options *options,
+                                                     einloom_plan **plan) {
+    return einloom_plan_from_bytes_sized(bytes, size, options, sizeof *options, plan);
+}
+
 #ifdef __cplusplus
 }
 #endif

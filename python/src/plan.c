@@ -45,6 +45,14 @@ static bool read_layouts(el_py_plan *plan, PyObject *layouts) {
     return plan->layouts != NULL;
 }
 
+bool el_py_plan_set_signature(el_py_plan *plan, PyObject *signature) {
+    plan->signature = Py_NewRef(signature);
+    PyObject *all_types;
+    return PyArg_ParseTuple(signature, "OOOOO!p", &all_types, &plan->variable_types,
+                            &plan->result_type, &plan->casting, &PyArrayDescr_Type,
+                            &plan->work_type, &plan->direct);
+}
+
 /* Gives a reference to the operands as the library reads them, constants converted. */
 static PyObject *describe_operands(el_py_plan *plan, PyObject *const *given) {
     PyObject *describe = el_py_import("einloom._staging", "describe");
@@ -58,11 +66,7 @@ static PyObject *describe_operands(el_py_plan *plan, PyObject *const *given) {
     Py_DECREF(describe);
     if (!description)
         return NULL;
-    plan->signature = Py_NewRef(PyTuple_GET_ITEM(description, 0));
-    PyObject *all_types;
-    if (!PyArg_ParseTuple(plan->signature, "OOOOO!p", &all_types, &plan->variable_types,
-                          &plan->result_type, &plan->casting, &PyArrayDescr_Type, &plan->work_type,
-                          &plan->direct) ||
+    if (!el_py_plan_set_signature(plan, PyTuple_GET_ITEM(description, 0)) ||
         !read_layouts(plan, PyTuple_GET_ITEM(description, 1)))
         Py_CLEAR(description);
     return description;
@@ -74,6 +78,17 @@ static bool list_variables(el_py_plan *plan) {
         if (!einloom_plan_constant(plan->handle, i))
             plan->variables[plan->variable_count++] = i;
     return plan->variables != NULL;
+}
+
+bool el_py_plan_finish(el_py_plan *plan) {
+    einloom_options *options = &plan->request.options;
+    options->path = einloom_plan_path(plan->handle, &options->path_length);
+    options->sliced = einloom_plan_sliced(plan->handle);
+    /* Flops say nothing about transpositions, diagonals and empty sums. */
+    plan->work = plan->layout_count == 1 || einloom_plan_flops(plan->handle) == 0
+                     ? el_py_work_bound(plan->layouts, plan->layout_count)
+                     : einloom_plan_flops(plan->handle);
+    return list_variables(plan);
 }
 
 static bool build(el_py_plan *plan) {
@@ -92,18 +107,10 @@ static bool build(el_py_plan *plan) {
     einloom_status status = einloom_plan_create(plan->request.subscripts, plan->layout_count,
                                                 plan->layouts, NULL, options, &plan->handle);
     options->progress = (einloom_progress){0};
-    if (!el_py_attach_watched(thread, &watch, status))
-        return false;
-    options->path = einloom_plan_path(plan->handle, &options->path_length);
-    options->sliced = einloom_plan_sliced(plan->handle);
-    /* Flops say nothing about transpositions, diagonals and empty sums. */
-    plan->work = plan->layout_count == 1 || einloom_plan_flops(plan->handle) == 0
-                     ? el_py_work_bound(plan->layouts, plan->layout_count)
-                     : einloom_plan_flops(plan->handle);
-    return list_variables(plan);
+    return el_py_attach_watched(thread, &watch, status) && el_py_plan_finish(plan);
 }
 
-static el_py_plan *new_plan(void) {
+el_py_plan *el_py_plan_new(void) {
     el_py_plan *plan = (el_py_plan *)PyType_GenericAlloc(&plan_type, 0);
     if (plan) {
         plan->vectorcall = el_py_plan_call;
@@ -118,7 +125,7 @@ static PyObject *create_plan(PyObject *Py_UNUSED(module), PyObject *const *argum
     if (!el_py_read_keywords("plan()", EL_PY_ALL_KEYWORDS & ~EL_PY_RUN_KEYWORDS, names,
                              arguments + count, &keywords))
         return NULL;
-    el_py_plan *plan = new_plan();
+    el_py_plan *plan = el_py_plan_new();
     if (!plan)
         return NULL;
     PyObject *description = el_py_request_read(&plan->request, arguments, count, &keywords)
@@ -146,7 +153,7 @@ static PyObject *plan_with_constant(PyObject *self, PyObject *arguments) {
                                           origin->request.runtime);
     einloom_tensor *tensor = NULL;
     el_py_plan *made = array && el_py_tensor_on(array, origin->request.options.runtime, &tensor)
-                           ? new_plan()
+                           ? el_py_plan_new()
                            : NULL;
     if (made) {
         made->origin = (el_py_plan *)Py_NewRef((PyObject *)origin);
@@ -172,6 +179,7 @@ static void plan_dealloc(PyObject *self) {
     for (int i = 0; i < plan->layout_count; i++)
         einloom_tensor_release(plan->layouts[i]);
     el_py_request_free(&plan->request);
+    einloom_recipe_release(plan->recipe);
     Py_XDECREF(plan->subscripts);
     Py_XDECREF(plan->signature);
     PyObject_Free(self);
@@ -217,7 +225,7 @@ static PyObject *plan_path(PyObject *self, void *Py_UNUSED(closure)) {
 
 static PyObject *plan_sliced(PyObject *self, void *Py_UNUSED(closure)) {
     einloom_list names = einloom_plan_sliced(handle_of(self));
-    bool from_text = el_py_plan_origin((el_py_plan *)self)->subscripts != NULL;
+    bool from_text = el_py_plan_origin((el_py_plan *)self)->request.subscripts != NULL;
     PyObject *labels = PyTuple_New(names.count);
     for (int64_t i = 0; labels && i < names.count; i++) {
         int64_t name = names.values[i];
@@ -239,6 +247,11 @@ static PyObject *plan_slicing_overhead(PyObject *self, void *Py_UNUSED(closure))
     return PyFloat_FromDouble(einloom_plan_slicing_overhead(handle_of(self)));
 }
 
+/* A plan never changes, so it is its own copy, and that keeps its runtime. */
+static PyObject *plan_copy(PyObject *self, PyObject *Py_UNUSED(memo)) {
+    return Py_NewRef(self);
+}
+
 static PyMethodDef methods[] = {
     {"explain", plan_explain, METH_NOARGS,
      "explain($self, /)\n--\n\n"
@@ -249,6 +262,15 @@ static PyMethodDef methods[] = {
     {"with_constant", plan_with_constant, METH_VARARGS,
      "with_constant($self, position, value, /)\n--\n\n"
      "A plan that differs only in one constant's value. Nothing is searched or planned again."},
+    {"to_bytes", el_py_plan_to_bytes, METH_NOARGS,
+     "to_bytes($self, /)\n--\n\nThe plan in the format that from_bytes and C programs read."},
+    {"from_bytes", EL_PY_FUNCTION(el_py_plan_from_bytes), METH_CLASS | METH_VARARGS | METH_KEYWORDS,
+     "from_bytes($type, data, /, *, memory_limit=None, runtime=None)\n--\n\n"
+     "A plan with the stored path and slices. memory_limit replaces the stored one."},
+    {"__reduce__", el_py_plan_reduce, METH_NOARGS, NULL},
+    {"__copy__", plan_copy, METH_NOARGS, "__copy__($self, /)\n--\n\n"},
+    {"__deepcopy__", plan_copy, METH_O, "__deepcopy__($self, memo, /)\n--\n\n"},
+    {"_for_parts", el_py_plan_for_parts, METH_NOARGS, "_for_parts($self, /)\n--\n\n"},
     {0},
 };
 
@@ -286,6 +308,7 @@ static PyMethodDef functions[] = {
      "Work out an einsum once, to run it many times on operands of the same shapes and types.\n\n"
      "An operand is an array, whose values aren't read, or a shape, whose type is dtype.\n"
      "Those at the positions in constants are copied, and a call leaves them out."},
+    {"restore_plan", el_py_plan_restore, METH_VARARGS, "restore_plan(data, types, /)\n--\n\n"},
     {0},
 };
 

@@ -15,6 +15,7 @@ typedef struct el_py_plan {
         einloom_plan *handle;
         PyObject *strides;
     } variant;
+    einloom_recipe *recipe;   /* of a plan that was stored; `request` then points into it */
     el_py_request request;    /* with the path and the sliced labels that were found */
     einloom_tensor **layouts; /* of the operands, as the library reads them */
     int layout_count;
@@ -31,6 +32,21 @@ static inline const el_py_plan *el_py_plan_origin(const el_py_plan *plan) {
     return plan->origin ? plan->origin : plan;
 }
 
+/* plan.c: the stages of making one. */
+el_py_plan *el_py_plan_new(void);
+bool el_py_plan_set_signature(el_py_plan *plan, PyObject *signature);
+/* For a plan that has its handle and its layouts. */
+bool el_py_plan_finish(el_py_plan *plan);
+
+/* plan_stored.c: methods, and the function that pickles name. */
+PyObject *el_py_plan_to_bytes(PyObject *self, PyObject *nothing);
+PyObject *el_py_plan_from_bytes(PyObject *type, PyObject *arguments, PyObject *keywords);
+PyObject *el_py_plan_reduce(PyObject *self, PyObject *nothing);
+PyObject *el_py_plan_restore(PyObject *module, PyObject *arguments);
+PyObject *el_py_plan_for_parts(PyObject *self, PyObject *nothing);
+
+/* plan_call.c */
+bool el_py_is_in_c_order(const einloom_tensor *tensor);
 PyObject *el_py_plan_call(PyObject *self, PyObject *const *arguments, size_t flagged_count,
                           PyObject *names);
 

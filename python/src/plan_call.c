@@ -26,7 +26,7 @@ static bool refuse_shape(int position, const einloom_tensor *given, const einloo
     return false;
 }
 
-static bool is_in_c_order(const einloom_tensor *tensor) {
+bool el_py_is_in_c_order(const einloom_tensor *tensor) {
     const int64_t *shape = einloom_tensor_shape(tensor), *strides = einloom_tensor_strides(tensor);
     int64_t stride = 1;
     for (int axis = einloom_tensor_rank(tensor) - 1; axis >= 0; stride *= shape[axis--]) {
@@ -37,7 +37,7 @@ static bool is_in_c_order(const einloom_tensor *tensor) {
 }
 
 static bool check_layouts(const el_py_plan *plan, const el_py_call *call, bool *as_planned) {
-    *as_planned = !call->result || is_in_c_order(call->result);
+    *as_planned = !call->result || el_py_is_in_c_order(call->result);
     for (int i = 0; i < plan->variable_count; i++) {
         const einloom_tensor *given = call->tensors[i],
                              *planned = plan->layouts[plan->variables[i]];

@@ -20,6 +20,8 @@ typedef struct {
     /* The library's own factors, which are exact, and on the host in any pointer mode. */
     const el_scalar *own_alpha, *own_beta;
     unsigned cold; /* of a single step, as in el_operation */
+    /* The limit may add no sliced label. The cache's key lacks this, so it is for el_plan_build. */
+    bool keeps_slices;
 } el_call;
 
 /* What a call means, once its labels and types are worked out. */

@@ -91,6 +91,8 @@ static einloom_status fit(fitter *self, int64_t limit, double most_overhead, int
                            self->found.label_count == 0))
         return el_attempt(builder, limit, needed);
     EL_TRY(slice_to(self, INFINITY, most_overhead));
+    if (builder->call->keeps_slices)
+        return el_attempt(builder, limit, needed);
     most_overhead *= el_slicing_overhead(&self->costs);
     double goal = (double)limit - el_least(SCRATCH_SHARE * (double)limit,
                                            SCRATCH_BYTES_PER_THREAD * self->search.threads);
@@ -170,6 +172,11 @@ einloom_status el_fit(el_builder *builder) {
     int64_t limit =
         given > 0 ? given : el_min(call->runtime->backend->memory_bytes / 2, EL_MAX_BYTES);
     EL_TRY(fit(&self, limit, given > 0 ? INFINITY : EL_MOST_OVERHEAD, &needed));
+    if (needed > limit && call->keeps_slices)
+        return EL_FAIL_MEMORY(needed,
+                              "the plan's slices need %" PRId64 " bytes, but the memory limit here "
+                              "is %" PRId64 "; raise it, or make the plan under a lower one",
+                              needed, limit);
     if (needed > limit)
         return refuse(&self, limit);
     plan->slicing.overhead = el_slicing_overhead(&self.costs);
