@@ -171,8 +171,8 @@ static einloom_status sum_all(run *self, int64_t *exponent) {
     EL_TRY(el_tree_gather(&self->tree, team, self->spare));
     if (team->rank == 0 && self->recipe->options->rescale)
         *exponent = el_normalize(self->tree.rule, el_numbers_of(&self->tree, self->tree.sums));
-    EL_TRY(el_broadcast(team, 0, exponent, sizeof *exponent));
-    EL_TRY(el_broadcast(team, 0, einloom_tensor_data(self->whole), self->tree.bytes));
+    EL_TRY(el_send_to_all(team, 0, exponent, sizeof *exponent));
+    EL_TRY(el_send_to_all(team, 0, einloom_tensor_data(self->whole), self->tree.bytes));
     return el_agree(team, el_from_library(convert(self, &self->result)));
 }
 

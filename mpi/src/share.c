@@ -21,14 +21,14 @@ static einloom_status send_plan(const el_team *team, int root, einloom_runtime *
     int64_t size = 0;
     EL_TRY(el_agree(team, is_root ? el_from_library(einloom_plan_to_bytes(*plan, NULL, 0, &size))
                                   : EINLOOM_OK));
-    EL_TRY(el_broadcast(team, root, &size, sizeof size));
+    EL_TRY(el_send_to_all(team, root, &size, sizeof size));
     void *bytes = el_allocate(size);
     einloom_status status = bytes ? EINLOOM_OK : EINLOOM_ERROR_OUT_OF_MEMORY;
     if (bytes && is_root)
         status = el_from_library(einloom_plan_to_bytes(*plan, bytes, size, &size));
     status = el_agree(team, status);
     if (status == EINLOOM_OK)
-        status = el_broadcast(team, root, bytes, size);
+        status = el_send_to_all(team, root, bytes, size);
     einloom_plan *received = NULL;
     if (status == EINLOOM_OK) {
         einloom_plan_load_options options = {.runtime = runtime};
@@ -187,9 +187,9 @@ static einloom_status deliver(const shipment *self, const el_team *team, int roo
     for (int i = 0; i < self->count; i++) {
         span extent = span_of(self->tensors[i]);
         if (extent.high > 0)
-            EL_TRY(el_broadcast(team, root,
-                                (char *)einloom_tensor_data(self->tensors[i]) + extent.low,
-                                extent.high - extent.low));
+            EL_TRY(el_send_to_all(team, root,
+                                  (char *)einloom_tensor_data(self->tensors[i]) + extent.low,
+                                  extent.high - extent.low));
     }
     return EINLOOM_OK;
 }

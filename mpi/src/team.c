@@ -87,14 +87,14 @@ einloom_status el_share_failure(const el_team *team, einloom_status own) {
     if (first == team->size)
         return EINLOOM_OK;
     latest.status = own;
-    EL_TRY(el_broadcast(team, first, &latest, sizeof latest));
+    EL_TRY(el_send_to_all(team, first, &latest, sizeof latest));
     failed_rank = first;
     return (einloom_status)latest.status;
 }
 
 einloom_status el_require_same(const el_team *team, const char *what, uint64_t value) {
     uint64_t first = value;
-    EL_TRY(el_broadcast(team, 0, &first, sizeof first));
+    EL_TRY(el_send_to_all(team, 0, &first, sizeof first));
     return el_agree(team, first == value ? EINLOOM_OK
                                          : EL_FAIL(EINLOOM_ERROR_ARGUMENT,
                                                    "%s must be the same as on rank 0", what));
@@ -109,7 +109,7 @@ einloom_status el_check_root(const el_team *team, int root) {
     return el_require_same(team, "the root", (uint64_t)root);
 }
 
-einloom_status el_broadcast(const el_team *team, int root, void *data, int64_t bytes) {
+einloom_status el_send_to_all(const el_team *team, int root, void *data, int64_t bytes) {
     for (int64_t at = 0; at < bytes; at += EL_CHUNK_BYTES)
         EL_TRY(el_from_mpi(
             MPI_Bcast((char *)data + at, el_chunk(bytes - at), MPI_BYTE, root, team->comm)));

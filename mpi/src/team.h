@@ -46,7 +46,7 @@ static inline einloom_status el_agree(const el_team *team, einloom_status own) {
 einloom_status el_require_same(const el_team *team, const char *what, uint64_t value);
 einloom_status el_check_root(const el_team *team, int root);
 
-einloom_status el_broadcast(const el_team *team, int root, void *data, int64_t bytes);
+einloom_status el_send_to_all(const el_team *team, int root, void *data, int64_t bytes);
 
 static inline int el_chunk(int64_t bytes_left) {
     return bytes_left < EL_CHUNK_BYTES ? (int)bytes_left : EL_CHUNK_BYTES;

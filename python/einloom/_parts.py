@@ -121,7 +121,7 @@ class Job:
             raise ValueError(
                 f"the plan was made for {len(positions)} operands{besides}, but got {len(operands)}"
             )
-        self._operands = []
+        self._operands: list[Any] = []
         for position, operand in zip(positions, operands, strict=True):
             check_untracked(operand, position)
             array = as_array(operand, runtime, f"operand {position}")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ._core import Runtime
-from ._dtypes import DType
+from ._dtypes import Casting, DType
 from ._staging import Signature, describe
 
 
@@ -15,6 +15,6 @@ def signature(
     """Bytes hold no casting rule, so their plan gets the default, or what its operands need."""
     operands, result, casting = types
     if casting is None:
-        rules = ("safe", "same_kind", "unsafe")
+        rules: tuple[Casting, ...] = ("safe", "same_kind", "unsafe")
         casting = next(r for r in rules if all(np.can_cast(one, result, r) for one in operands))
     return describe([np.empty(0, one) for one in operands], constants, result, casting, runtime)[0]
