@@ -24,7 +24,7 @@ ctest = ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error $(
 
 .PHONY: all demo operators package wheel test test-c test-python test-integrations test-pip \
 	test-wheel test-bare test-full test-asan test-tsan test-fuzz test-neon test-slow test-random test-huge \
-	gpu-check bench bench-networks bench-apps bench-overhead lint lint-quick lint-tidy format clean
+	asan-library gpu-check bench bench-networks bench-apps bench-overhead lint lint-quick lint-tidy format clean
 
 all:
 	@$(SETUP) build
@@ -60,10 +60,11 @@ test-c:
 	$(call ctest,$(RELEASE))
 
 test-python: package operators
+	@$(SETUP) mpi
 	$(WITH_PACKAGE) $(PYTHON) -m pytest -q
 
 test-integrations: package
-	@$(SETUP) apps mpi cluster
+	@$(SETUP) gpu apps mpi cluster
 	$(WITH_PACKAGE) $(PYTHON) -m pytest -q tests/integrations
 
 test-pip:
@@ -86,21 +87,27 @@ test-bare:
 test-full: test test-wheel test-bare test-slow test-random test-asan test-fuzz test-tsan test-neon
 
 test-slow: package
+	@$(SETUP) apps mpi cluster
 	$(WITH_PACKAGE) $(PYTHON) -m pytest -q -m 'slow and not huge'
+	$(WITH_PACKAGE) $(PYTHON) -m pytest -q -m 'slow and not huge' tests/integrations
 
 test-random: test-c
 	EINLOOM_TEST_SEED=1000000 EINLOOM_TEST_SCALE=2 $(call ctest,$(RELEASE),-L random)
 
-test-asan:
+asan-library:
 	@$(SETUP) build test gpu
 	$(call configure,build/asan,-DEINLOOM_TESTS=ON -DEINLOOM_SANITIZE=$(MEMORY_SANITIZERS))
+	$(call build,build/asan,--target einloom_static)
+
+test-asan: asan-library
 	$(call build,build/asan)
 	EINLOOM_TEST_SCALE=0.25 $(call ctest,build/asan)
 
 # With FUZZ_SECONDS, each target runs that long; else a fixed number of times from a fixed seed.
-test-fuzz:
+test-fuzz: asan-library
 	@$(SETUP) build test fuzz
-	$(call configure,build/fuzz,-DCMAKE_C_COMPILER=clang -DEINLOOM_TESTS=ON -DEINLOOM_FUZZ=ON \
+	$(call configure,build/fuzz,-DCMAKE_C_COMPILER=clang -DEINLOOM_TESTS=ON \
+		-DEINLOOM_FUZZ=$(CURDIR)/build/asan/libeinloom.a \
 		-DEINLOOM_SANITIZE=$(MEMORY_SANITIZERS) -DEINLOOM_FUZZ_SECONDS=$(FUZZ_SECONDS))
 	$(call build,build/fuzz,--target fuzzers)
 	setarch -R $(call ctest,build/fuzz,-L fuzz)
@@ -120,8 +127,11 @@ test-neon:
 	EINLOOM_TEST_EMULATED=1 EINLOOM_TEST_SCALE=0.05 $(call ctest,build/neon)
 
 test-huge: test-c package
+	@$(SETUP) apps cluster
 	$(RELEASE)/tests/c/huge
+	tests/mpi/launch.sh 2 $(RELEASE)/tests/mpi/test_mpi huge
 	$(WITH_PACKAGE) $(PYTHON) -m pytest -q -m huge
+	$(WITH_PACKAGE) $(PYTHON) -m pytest -q -m huge tests/integrations
 
 gpu-check:
 	@$(SETUP) build test gpu python

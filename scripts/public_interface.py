@@ -14,8 +14,20 @@ from typing import Any
 from clang.cindex import CursorKind, Index, StorageClass, TranslationUnit
 
 ROOT = Path(__file__).resolve().parent.parent
-HEADERS = ["include/einloom.h", "include/einloom/operator.h", "tapp/include/tapp.h"]
-MODULES = ["einloom", "einloom.linalg", "einloom.ops", "einloom.pyscf"]
+HEADERS = [
+    "include/einloom.h",
+    "include/einloom/operator.h",
+    "tapp/include/tapp.h",
+    "mpi/include/einloom_mpi.h",
+]
+MODULES = [
+    "einloom",
+    "einloom.linalg",
+    "einloom.ops",
+    "einloom.pyscf",
+    "einloom.mpi",
+    "einloom.dask",
+]
 
 
 def declaration_facts(node: Any) -> Iterator[str]:
@@ -25,7 +37,9 @@ def declaration_facts(node: Any) -> Iterator[str]:
         yield f"{kind} {name}: {node.type.spelling}"
     elif node.kind == CursorKind.TYPEDEF_DECL:
         yield f"type {name}: {node.underlying_typedef_type.spelling}"
-    elif node.kind == CursorKind.MACRO_DEFINITION and not name.endswith("_H"):
+    elif node.kind == CursorKind.MACRO_DEFINITION and not re.search(
+        "_H$|_OP_MARK|_OP_LINKAGE", name
+    ):
         yield f"macro {name}"
     elif node.kind == CursorKind.ENUM_DECL:
         yield from (f"constant {one.spelling} = {one.enum_value}" for one in node.get_children())
@@ -38,9 +52,10 @@ def declaration_facts(node: Any) -> Iterator[str]:
 
 def c_facts(header: Path) -> Iterator[str]:
     builtin = subprocess.check_output(["cc", "-print-file-name=include"], text=True).strip()
+    mpi = subprocess.check_output(["mpicc", "--showme:compile"], text=True).split()
     unit = Index.create().parse(
         header,
-        ["-xc", f"-I{ROOT / 'include'}", "-isystem", builtin],
+        ["-xc", f"-I{ROOT / 'include'}", "-isystem", builtin, *mpi],
         options=TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD,
     )
     if faults := [str(one) for one in unit.diagnostics if one.severity >= one.Error]:

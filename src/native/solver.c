@@ -3,6 +3,7 @@
 #include "backend/bid.h"
 #include "base/alloc.h"
 #include "base/error.h"
+#include "base/threads.h"
 #include "native/operator.h"
 #include "native/resolver.h"
 #include "runtime/runtime.h"
@@ -117,7 +118,7 @@ static einloom_status run_job(const void *state, const el_run *run) {
                         run->data[EL_B],
                         {run->alpha.real, run->alpha.imag},
                         {run->beta.real, run->beta.imag}}};
-    einloom_op_context context = {backend->threads, .workspace = run->workspace,
+    einloom_op_context context = {el_allowed_threads(backend->threads), .workspace = run->workspace,
                                   .workspace_bytes = self->workspace_bytes};
     return el_operator_visit(
         &(el_visit){self->op, runtime, given.contraction.allows_tf32, context, enter, &given});

@@ -1,12 +1,14 @@
 # One libFuzzer program for each fuzz_*.c. Without EINLOOM_FUZZ they are only there to be linted.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz_*.c)
-add_library(fuzz_support OBJECT EXCLUDE_FROM_ALL fuzz.c ${PROJECT_SOURCE_DIR}/cli/npy.c)
-target_include_directories(fuzz_support PUBLIC ../c ${PROJECT_SOURCE_DIR}/cli)
-target_link_libraries(fuzz_support PUBLIC test_support)
+file(GLOB support_sources CONFIGURE_DEPENDS ../c/support/*.c)
+add_library(fuzz_support STATIC EXCLUDE_FROM_ALL fuzz.c ${PROJECT_SOURCE_DIR}/cli/npy.c
+  ${support_sources} $<TARGET_OBJECTS:einloom_core>)
+target_include_directories(fuzz_support PUBLIC ../c ${PROJECT_SOURCE_DIR}/cli ${cmocka_INCLUDE_DIR})
+# Clang takes minutes for each sanitized kernel file, so those come from GCC's build.
+target_link_libraries(fuzz_support PUBLIC einloom_internal ${EINLOOM_FUZZ} ${optional_libraries}
+  ${cmocka_LIBRARY} m Threads::Threads ${CMAKE_DL_LIBS})
 add_custom_target(fuzzers)
-
 if(EINLOOM_FUZZ)
-  # The kernels have few branches, and would take far longer to compile and run.
   foreach(target einloom_core fuzz_support)
     target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()

@@ -1,18 +1,26 @@
 """The oracle, and random expressions and arrays for it to judge."""
 
 import math
+import os
+import shutil
 import string
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
+
+import einloom
 
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 TUNED = [np.dtype(name) for name in ("f4", "f8", "c8", "c16")]
 NATIVE = [*TUNED, np.dtype("i4"), np.dtype("i8"), np.dtype("f2"), BFLOAT16]
 CONVERTED = [np.dtype(name) for name in ("?", "i1", "i2", "u1", "u2", "u4", "u8")]
+# Beside the package in a build folder, or under pip's --target; else on the PATH.
+NEARBY = [str(folder / "bin") for folder in Path(einloom.__file__).parents[1:3]]
+COMMAND = shutil.which("einloom", path=os.pathsep.join([*NEARBY, os.environ["PATH"]]))
 ALGOS = ["default", "patient", "gett", "tgett", "ttgt"]
 
 

@@ -20,12 +20,10 @@ import numpy as np
 import pytest
 
 import einloom
+from support import COMMAND
 
 ROOT = Path(__file__).parents[2]
 NETWORKS = ROOT.parent / "shared" / "data" / "networks"
-# Beside the package in a build folder, or under pip's --target; else on the PATH.
-NEARBY = [str(folder / "bin") for folder in Path(einloom.__file__).parents[1:3]]
-COMMAND = shutil.which("einloom", path=os.pathsep.join([*NEARBY, os.environ["PATH"]]))
 TYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
 RING = ",".join(ascii_letters[i] + ascii_letters[i - 1] + ascii_letters[i - 5] for i in range(52))
 CHAIN = {"inputs": [[0, 1], [1, 2], [2]], "output": [0], "sizes": {"0": 2, "1": 30, "2": 40}}

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import einloom
-from support import run_python
+from support import COMMAND, run_python
 
 ROOT = Path(__file__).parents[2]
 
@@ -18,6 +18,15 @@ ROOT = Path(__file__).parents[2]
 def test_version_is_the_projects():
     version = re.search(r"project\(einloom\s+VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
     assert einloom.__version__ == version[1]
+
+
+def test_the_public_interface_is_the_baselines():
+    """docs/testing.md says which changes are allowed, and how to record them."""
+    script = ROOT / "scripts/public_interface.py"
+    found = set(subprocess.check_output([sys.executable, script, COMMAND], text=True).splitlines())
+    baseline = set((ROOT / "tests/python/data/interface.txt").read_text().splitlines())
+    assert baseline - found == set(), "programs may rely on these"
+    assert found - baseline == set(), "these are new"
 
 
 def test_ml_dtypes_is_never_imported():
