@@ -47,9 +47,9 @@ def make_operands(case: Case) -> list[NDArray[Any]]:
     return operands
 
 
-def best_seconds(call: Call) -> float:
+def best_seconds(call: Call, budget: float = BUDGET_SECONDS) -> float:
     timer = timeit.Timer(call)
-    deadline = time.perf_counter() + BUDGET_SECONDS
+    deadline = time.perf_counter() + budget
     best = timer.timeit(1)
     while True:
         number = math.ceil(ROUND_SECONDS / best)

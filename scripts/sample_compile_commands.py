@@ -2,7 +2,7 @@
 
 A kernel body is compiled for every instruction set and element type, and linting all of those
 would take many times longer without reading much more code. Fortran is left out, since
-clang-tidy can't read it.
+clang-tidy can't read it, and so are generated files.
 """
 
 import argparse
@@ -22,7 +22,8 @@ def main() -> None:
 
     by_file = defaultdict(list)
     for command in json.loads((arguments.build_folder / DATABASE).read_text(encoding="utf-8")):
-        if not command["file"].endswith(".f90"):
+        file = Path(command["file"])
+        if file.suffix != ".f90" and not file.is_relative_to(arguments.build_folder.resolve()):
             by_file[command["file"]].append(command)
 
     sample = []

@@ -23,7 +23,11 @@ static einloom_status copy(el_queue *queue, void *to, const void *from, int64_t 
         return EINLOOM_OK;
     EL_TRY(el_gpu_device_check(device));
     EL_TRY(device->driver->copy(device->context, queue->stream, to, from, bytes, direction));
-    return finish(queue, false);
+    einloom_status status = finish(queue, false);
+    /* The caller may now free the host's memory, so the copy must not be left in flight. */
+    if (status != EINLOOM_OK)
+        finish(queue, true);
+    return status;
 }
 
 static einloom_status upload(el_queue *queue, void *to, const void *from, int64_t bytes) {

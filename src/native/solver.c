@@ -75,7 +75,10 @@ static bool propose(const el_request *request, el_candidate *candidate) {
 
 static einloom_status run_own_solver(const job *self, const el_backend *backend,
                                      const el_run *run) {
-    el_request request = {backend, &self->problem, .algo = EINLOOM_ALGO_GETT};
+    /* Solvers may copy a Problem whole. */
+    el_problem problem;
+    memcpy(&problem, &self->problem, problem_bytes(&self->problem));
+    el_request request = {backend, &problem, .algo = EINLOOM_ALGO_GETT};
     el_bid bid;
     if (!el_bid_lowest(NULL, &request, &bid))
         return EL_FAIL(EINLOOM_ERROR_UNAVAILABLE, "no solver can stand in for %s",

@@ -16,7 +16,7 @@ CONTEXTS = {"cuda": "CublasContext", "rocm": "RocblasContext"}
 @pytest.fixture(params=CONTEXTS)
 def on_doubles(request):
     """Runs a script that sees `name` and `Context`, in a process that loads the doubles."""
-    if not DOUBLES.exists():
+    if not (DOUBLES / "libcuda.so").exists():
         pytest.skip("the doubles aren't built; `make test-c` builds them")
     start = "import einloom, numpy as np\n"
     start += f"name, Context = {request.param!r}, einloom.{CONTEXTS[request.param]}\n"
