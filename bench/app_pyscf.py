@@ -91,7 +91,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="*", default=RUNS, help=f"such as '{RUNS[0]}'")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--back-end", choices=BACK_ENDS, help="time one run in this process")
     arguments = parser.parse_args()
     if arguments.back_end:
