@@ -1,6 +1,6 @@
-"""Makes up pairwise contractions with awkward extents and index orders, and ranks them by their share
-of the bound: the longer of the arithmetic at our GEMM's speed and one pass over the tensors at
-that of a copy. `--write` saves the cases for run.py."""
+"""Makes up pairwise contractions with awkward extents and index orders, and ranks them by their
+share of the bound: the longer of the arithmetic at our GEMM's speed and one pass over the tensors
+at that of a copy. `--write` saves the cases for run.py."""
 
 import argparse
 import json
