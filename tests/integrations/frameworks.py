@@ -1,4 +1,4 @@
-"""What the tests of opt_einsum, cotengra, quimb and PyTorch share."""
+"""What the tests of the integrations share."""
 
 import doctest
 import functools

@@ -1,17 +1,16 @@
 """einloom.dask, on a cluster of processes on loopback."""
 
-import doctest
 import os
 import signal
 import threading
 import time
-from pathlib import Path
 
 import dask.array
 import numpy as np
 import pytest
 from cluster_cases import assert_same, exact_cases, in_documented_order, noisy_case
 from distributed import Client, LocalCluster
+from frameworks import check_examples
 
 import einloom
 
@@ -72,10 +71,7 @@ def test_errors_reach_the_client(client):
 
 
 def test_examples_of_the_manual():
-    page = Path(__file__).parents[2] / "docs/clusters.md"
-    results = doctest.testfile(str(page), module_relative=False)
-    assert results.attempted > 0
-    assert results.failed == 0
+    check_examples("clusters.md")
 
 
 def test_a_killed_worker_changes_no_bit(client, tmp_path):

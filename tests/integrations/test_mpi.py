@@ -1,7 +1,6 @@
 """einloom.mpi under mpirun. This process imports no mpi4py, which would start MPI in it."""
 
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -36,8 +35,8 @@ def test_over_two_gigabytes():
 
 
 def test_the_manuals_program():
-    page = (TESTS.parent / "docs/clusters.md").read_text()
-    assert launch(2, "-c", re.search(r"```python\n(import.*?)```", page, re.DOTALL)[1]) == "512.0"
+    command = [TESTS / "from_manual.sh", "docs/clusters.md", "python"]
+    assert launch(2, "-c", subprocess.check_output(command, text=True)) == "512.0"
 
 
 @pytest.mark.parametrize(("module", "package"), [("mpi", "mpi4py"), ("dask", "dask")])

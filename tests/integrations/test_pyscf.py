@@ -1,13 +1,12 @@
 """PySCF on einloom."""
 
-import doctest
 import subprocess
 import sys
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
+from frameworks import check_examples
 from pyscf import cc, gto, lib, scf
 from pyscf.cc import gccsd
 
@@ -92,6 +91,4 @@ def test_a_missing_pyscf_is_named():
 
 
 def test_examples_of_the_manual():
-    results = doctest.testfile(str(Path(__file__).parents[2] / "docs/pyscf.md"), False)
-    assert results.attempted > 0
-    assert results.failed == 0
+    check_examples("pyscf.md")

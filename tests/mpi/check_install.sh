@@ -10,7 +10,7 @@ trap 'rm -rf "$scratch"' EXIT
 cmake --install "$1" --prefix "$scratch/installed"
 cd "$scratch"
 mv installed moved
-sed -n '/^```c$/,/^```$/{/^```/!p}' "$here/../../docs/clusters.md" >example.c
+"$here/../from_manual.sh" docs/clusters.md c >example.c
 "$here/../c/package/check_exports.sh" "moved/$2/libeinloom_mpi.so" "$here/../../mpi/include"
 
 cat >CMakeLists.txt <<'END'

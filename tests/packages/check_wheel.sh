@@ -21,7 +21,4 @@ tag=$(venv/bin/python -c 'import sys; print("cp%d%d" % sys.version_info[:2])')
 venv/bin/pip install -q --disable-pip-version-check --only-binary :all: \
     "$dist"/einloom-*-"$tag"-manylinux*.whl
 
-include=$(venv/bin/python -I -c 'import einloom; print(einloom.__path__[0])')/include
-sed -n '/^```c$/,/^```$/p' "$here/../../docs/operators.md" | grep -v '^```' >cube.c
-cc -shared -fPIC -I"$include" cube.c -o libcube.so
 "$here/run_installed.sh" venv whole

@@ -115,6 +115,11 @@ def swapped(array):
     return array.astype(array.dtype.newbyteorder())
 
 
+def from_manual(page, language):
+    script = Path(__file__).parents[1] / "from_manual.sh"
+    return subprocess.check_output([script, page, language], text=True)
+
+
 def run_python(source, env=None):
     """What a fresh interpreter prints."""
     command = [sys.executable, "-c", textwrap.dedent(source)]

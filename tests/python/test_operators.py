@@ -1,6 +1,5 @@
 """The operators that `make operators` builds."""
 
-import doctest
 import itertools
 import json
 from pathlib import Path
@@ -32,12 +31,6 @@ def with_cblas():
     with einloom.runtime("cpu", threads=1) as runtime:
         ops.load(manifest("cblas_gemm"))
         yield runtime
-
-
-def test_examples_of_the_manual(top_k, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    results = doctest.testfile("docs/operators.md", module_relative=False)
-    assert (results.failed, results.attempted > 0) == (0, True)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "i8"])

@@ -1,13 +1,10 @@
-"""The package as a whole: its imports, stubs and manual."""
+"""The package as a whole: its interface, imports and stubs."""
 
-import doctest
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
-
-import pytest
 
 import einloom
 from support import COMMAND, run_python
@@ -41,29 +38,3 @@ def test_stubs_match_the_module(tmp_path):
     command = [sys.executable, "-m", "mypy.stubtest", "einloom._core"]
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
-
-
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        *(
-            f"docs/{name}.md"
-            for name in (
-                "python",
-                "order",
-                "networks",
-                "layouts",
-                "gpu",
-                "derivatives",
-                "semirings",
-                "linalg",
-                "numpy",
-            )
-        ),
-    ],
-)
-def test_examples_of_the_manual(page):
-    results = doctest.testfile(str(ROOT / page), module_relative=False)
-    assert results.attempted > 0
-    assert results.failed == 0

@@ -23,6 +23,7 @@ $compile "$here/outside.c" -o pkgconfig_static \
 
 LD_LIBRARY_PATH="$scratch/moved/$libdir" ./pkgconfig_shared
 ./cmake_shared
+"$here/check_manual.sh" "$scratch/moved" "$libdir"
 if [ "$2" = whole ]; then
     "$here/check_operator.sh" "$scratch/moved" "$libdir"
 else

@@ -6,12 +6,8 @@ set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 export PATH="$1/bin:$PATH" PKG_CONFIG_PATH="$1/$2/pkgconfig" LD_LIBRARY_PATH="$1/$2"
 
-from_manual() {
-    sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/p" "$here/../../../docs/operators.md" | grep -v '^```'
-}
-
-from_manual c >cube.c
-from_manual sh | sh -eu
+"$here/../../from_manual.sh" docs/operators.md c >cube.c
+"$here/../../from_manual.sh" docs/operators.md sh | sh -eu
 cc "$here/operator/use_cube.c" -o loads $(pkg-config --cflags --libs einloom)
 ./loads manifest.json
 
@@ -20,9 +16,12 @@ mkdir "$static"
 cc -c -fPIC $(pkg-config --cflags einloom) cube.c
 ar rcs "$static/libcube.a" cube.o
 einloom op pack "$static/libcube.a" --name cube
+mkdir linked
+"$here/../../from_manual.sh" docs/operators.md cmake |
+    sed 's|path/to/manifest.json|"${MANIFEST}"|' >linked/manual.cmake
 cmake -S "$here/operator" -B linked -DCMAKE_PREFIX_PATH="$1" -DMANIFEST="$PWD/$static/manifest.json"
 cmake --build linked
-linked/links
+linked/my_program
 
 # A file's time may be too coarse to tell this change from the configuring.
 sleep 1

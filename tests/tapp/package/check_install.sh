@@ -7,18 +7,15 @@ here=$(cd "$(dirname "$0")" && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-from_manual() {
-    sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/p" "$here/../../../docs/tapp.md" | grep -v '^```'
-}
-
 cmake --install "$1" --prefix "$scratch/installed"
 cd "$scratch"
 mv installed moved
-from_manual c >product.c
+"$here/../../from_manual.sh" docs/tapp.md c >product.c
 
 cmake -S "$here" -B . -DCMAKE_PREFIX_PATH="$scratch/moved"
 cmake --build .
 test "$(./with_cmake)" = "6 16"
 
-from_manual sh | PKG_CONFIG_PATH="$scratch/moved/$2/pkgconfig" sh -eu
+"$here/../../from_manual.sh" docs/tapp.md sh |
+    PKG_CONFIG_PATH="$scratch/moved/$2/pkgconfig" sh -eu
 test "$(LD_LIBRARY_PATH="$scratch/moved/$2" ./product)" = "6 16"
