@@ -143,6 +143,38 @@ static void products_are_right_in_both_modes(void) {
     require(doubles_count().gemms_with_atomics == with_atomics);
 }
 
+/* Each case adds the dot products of pairs of numbers to what C holds. */
+static void columns_and_batches_may_pass_16_bits(void) {
+    enum {
+        LONG = 66000
+    };
+    static float a[2 * LONG], b[2 * LONG], c[2 * LONG], result[2 * LONG];
+    for (int i = 0; i < 2 * LONG; i++) {
+        a[i] = (float)(i % 7 + 1);
+        b[i] = (float)i;
+        c[i] = (float)(i % 11);
+    }
+    const el_matrix row = {EL_AS_IT_IS, 1, 2}, pairs = {EL_AS_IT_IS, 2, 2};
+    const el_gemm cases[] = {
+        {EINLOOM_F32, EINLOOM_F32, false, 1, LONG, 2, 1, row, pairs, pairs},
+        {EINLOOM_F32, EINLOOM_F32, false, 1, LONG, 2, 1, row, {EL_TRANSPOSED, LONG}, pairs},
+        {EINLOOM_F32, EINLOOM_F32, false, 1, 1, 2, LONG, row, pairs, pairs}};
+    einloom_blas *blas = create(HOST);
+    for (const el_gemm *g = cases; g < cases + COUNT_OF(cases); g++) {
+        el_gemm_data data = {upload(a, sizeof a), upload(b, sizeof b), upload(c, sizeof c), &one,
+                             &one};
+        require_ok(el_blas_gemm(blas, rig.stream, g, &data));
+        download(rig.stream, result, data.c, sizeof result);
+        bool is_transposed = g->b.transposition == EL_TRANSPOSED;
+        for (int at = 0; at < 2 * LONG; at += 2) {
+            const float *x = &a[g->n == 1 ? at : 0], *y = &b[is_transposed ? at / 2 : at];
+            require(result[at] == c[at] + x[0] * y[0] + x[1] * y[is_transposed ? LONG : 1]);
+            require(result[at + 1] == c[at + 1]);
+        }
+    }
+    einloom_blas_release(blas);
+}
+
 static void device_scalars_are_read_in_stream_order(void) {
     einloom_blas *blas = create(DEVICE);
     const float five = 5;
@@ -354,6 +386,7 @@ static void no_failure_leaks_or_changes_a_handle(void) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         VENDOR_TEST(products_are_right_in_both_modes),
+        VENDOR_TEST(columns_and_batches_may_pass_16_bits),
         VENDOR_TEST(device_scalars_are_read_in_stream_order),
         VENDOR_TEST(tf32_is_used_only_on_request),
         VENDOR_TEST(half_types_sum_in_f32),

@@ -1,4 +1,5 @@
 /* A matrix product in rocBLAS's terms. */
+#include "base/integers.h"
 #include "gpu/drivers/blas_vendor.h"
 #include "gpu/drivers/rocblas_api.h"
 
@@ -12,8 +13,13 @@ static const int types[EL_DTYPE_END] = {
     [EINLOOM_C64] = EL_ROCBLAS_C64, [EINLOOM_C128] = EL_ROCBLAS_C128,
     [EINLOOM_F16] = EL_ROCBLAS_F16, [EINLOOM_BF16] = EL_ROCBLAS_BF16};
 
+/* rocBLAS's 32-bit functions lay columns and batches along axes of the grid that have 16 bits on
+ * some GPUs, where work past the end fails or is silently left out. Whole tiles fit in this. */
+static const int64_t LONGEST_PIECE = 65536 - 256;
+
 /* rocBLAS reads C and writes D, which here are the same. */
-static int gemm(const el_blas_api *api, void *handle, const el_gemm *g, const el_gemm_data *data) {
+static int multiply_piece(const el_blas_api *api, void *handle, const el_gemm *g,
+                          const el_gemm_data *data) {
     int input = types[g->input_type], output = types[g->output_type];
     int status = api->gemm.rocblas(
         handle, operations[g->a.transposition], operations[g->b.transposition], g->m, g->n, g->k,
@@ -23,6 +29,27 @@ static int gemm(const el_blas_api *api, void *handle, const el_gemm *g, const el
         types[el_dtype_compute(g->input_type)], EL_ROCBLAS_DEFAULT_ALGORITHM, 0,
         EL_ROCBLAS_NO_FLAGS);
     return status == EL_ROCBLAS_SLOWER ? 0 : status;
+}
+
+static int gemm(const el_blas_api *api, void *handle, const el_gemm *g, const el_gemm_data *data) {
+    int64_t input = el_dtype_size(g->input_type), output = el_dtype_size(g->output_type);
+    int64_t column_stride = g->b.transposition == EL_AS_IT_IS ? g->b.leading : 1;
+    el_gemm piece = *g;
+    el_gemm_data at = *data;
+    for (int64_t batch = 0; batch < g->batch_count; batch += LONGEST_PIECE) {
+        for (int64_t column = 0; column < g->n; column += LONGEST_PIECE) {
+            piece.batch_count = (int)el_min(LONGEST_PIECE, g->batch_count - batch);
+            piece.n = (int)el_min(LONGEST_PIECE, g->n - column);
+            at.a = (const char *)data->a + batch * g->a.batch_stride * input;
+            at.b = (const char *)data->b +
+                   (batch * g->b.batch_stride + column * column_stride) * input;
+            at.c = (char *)data->c + (batch * g->c.batch_stride + column * g->c.leading) * output;
+            int status = multiply_piece(api, handle, &piece, &at);
+            if (status != 0)
+                return status;
+        }
+    }
+    return 0;
 }
 
 const el_blas_vendor el_rocblas = {

@@ -116,6 +116,8 @@ int rocblas_gemm_strided_batched_ex(void *handle, int op_a, int op_b, int m, int
               alpha,
               beta,
               type_of(compute_type)};
+    if (n > UINT16_MAX || batch_count > UINT16_MAX)
+        return CALL(NEEDS_DEVICE, violation(BAD_VALUE, "the grid is too long for some GPUs"));
     return CALL(NEEDS_DEVICE, algorithm == 0 && solution == 0 && flags == 0
                                   ? core_gemm(handle, g, apply_math_mode)
                                   : violation(NOT_SUPPORTED, "the algorithm is not the default"));
