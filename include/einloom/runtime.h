@@ -25,8 +25,9 @@ typedef struct einloom_blas einloom_blas;
 typedef struct einloom_runtime_options {
     int threads; /* 0: EINLOOM_NUM_THREADS, else OMP_NUM_THREADS, else the CPU affinity */
     int device;  /* which GPU; 0 for the CPU */
-    /* The caller's CUstream or hipStream_t, which must outlive the runtime and its tensors. NULL
-     * makes a new one, unless `default_stream` asks for the device's legacy default stream. */
+    /* The caller's CUstream or hipStream_t, which must outlive the runtime and its tensors, and
+     * can't be the per-thread default stream. NULL makes a new one, unless `default_stream` asks
+     * for the device's legacy default stream. */
     void *stream;
     bool default_stream;
     einloom_blas *blas; /* NULL: a new context in host mode, if the vendor's BLAS is there */

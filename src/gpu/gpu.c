@@ -7,6 +7,10 @@
 
 #include <stdio.h>
 
+/* In CUDA and HIP this handle names another stream on each thread, so a block that one thread gave
+ * back to the pool could be reused by another while it is still in use. */
+static const uintptr_t PER_THREAD_STREAM = 2;
+
 static const el_solver *const solvers[] = {
     &el_gpu_batched_solver, &el_gpu_dot_solver,         &el_gpu_tiled_solver,
     &el_gpu_thin_solver,    &el_gpu_split_k_solver,     &el_gpu_mma_solver,
@@ -55,6 +59,10 @@ static einloom_status choose_stream(el_gpu *gpu, const einloom_runtime_options *
     const el_gpu_device *device = gpu->device;
     if (options->stream && options->default_stream)
         return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "give a stream or default_stream, not both");
+    if ((uintptr_t)options->stream == PER_THREAD_STREAM)
+        return EL_FAIL(EINLOOM_ERROR_ARGUMENT,
+                       "a runtime can't use the per-thread default stream, since threads share the "
+                       "runtime and its memory; give it a stream of its own");
     gpu->queue.stream = options->stream;
     if (!options->stream && !options->default_stream) {
         EL_TRY(device->driver->create_stream(device->context, &gpu->queue.stream));

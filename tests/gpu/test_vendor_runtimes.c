@@ -161,6 +161,13 @@ static void the_callers_stream_is_used_and_left_alive(void) {
     rig.driver->destroy_stream(rig.context, other);
 }
 
+static void the_per_thread_stream_is_refused(void) {
+    workbench s;
+    void *per_thread = (void *)2; // NOLINT(performance-no-int-to-ptr)
+    require_error(begin(&s, EINLOOM_POINTER_MODE_HOST, per_thread), EINLOOM_ERROR_ARGUMENT,
+                  "per-thread");
+}
+
 static void a_context_for_another_device_is_refused(void) {
     einloom_runtime_options options = {.device = 1};
     einloom_runtime *runtime;
@@ -235,6 +242,7 @@ int main(int argc, char **argv) {
         VENDOR_TEST(ttgt_transposes_only_what_it_must),
         VENDOR_TEST(tf32_is_used_only_on_request),
         VENDOR_TEST(the_callers_stream_is_used_and_left_alive),
+        VENDOR_TEST(the_per_thread_stream_is_refused),
         VENDOR_TEST(a_context_for_another_device_is_refused),
         VENDOR_TEST(lack_of_memory_names_the_bytes),
         VENDOR_TEST(no_failure_leaks_or_gives_a_wrong_result),
