@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from ._tensor import Tensor
 
 _HOST_TYPES = {1, 3, 11}  # plain, and pinned for CUDA or ROCm
-_DEVICE_NAMES = {2: "cuda", 13: "cuda", 10: "rocm", 12: "opencl"}
+_CUDA_MANAGED = 13
+_DEVICE_NAMES = {2: "cuda", _CUDA_MANAGED: "cuda", 10: "rocm", 12: "opencl"}
 _VERSION = (1, 0)
 _NO_SYNCHRONISATION = -1
 
@@ -42,7 +43,8 @@ def consume(array: Any, runtime: Runtime, what: str) -> "Tensor":
     """A view of an array on the runtime's device, or on the host if that is a CPU."""
     kind, index = array.__dlpack_device__()
     name = "cpu" if kind in _HOST_TYPES else _DEVICE_NAMES.get(kind, f"DLPack type {kind}")
-    if name != runtime.name or (name != "cpu" and index != runtime.device):
+    has_index = name != "cpu" and kind != _CUDA_MANAGED
+    if name != runtime.name or (has_index and index != runtime.device):
         raise ValueError(
             f"{what} is on the wrong device: on {name} device {index}, "
             f"but the runtime works on {runtime.name} device {runtime.device}"
@@ -56,8 +58,12 @@ def consume(array: Any, runtime: Runtime, what: str) -> "Tensor":
     return _core.from_capsule(capsule, runtime)
 
 
-def produce(tensor: "Tensor", stream: int | None, max_version: tuple[int, int] | None) -> object:
+def produce(
+    tensor: "Tensor", stream: int | None, max_version: tuple[int, int] | None, is_copy: bool
+) -> object:
     runtime = tensor.runtime
+    if stream is not None and stream < _NO_SYNCHRONISATION:
+        raise ValueError(f"stream must be an address or -1, not {stream}")
     if runtime.name == "cpu" and stream not in (None, _NO_SYNCHRONISATION):
         raise ValueError(f"a tensor on the host takes no stream, but got {stream}")
     if runtime.name == "opencl" and stream is None:
@@ -65,4 +71,5 @@ def produce(tensor: "Tensor", stream: int | None, max_version: tuple[int, int] |
     elif runtime.name != "cpu" and stream in (None, _default_stream(runtime)):
         stream = runtime.stream if runtime.stream == _default_stream(runtime) else 0
     versioned = max_version is not None and max_version[0] >= 1
-    return _core.to_capsule(tensor, versioned, None if stream == _NO_SYNCHRONISATION else stream)
+    stream = None if stream == _NO_SYNCHRONISATION else stream
+    return _core.to_capsule(tensor, versioned, stream, is_copy)

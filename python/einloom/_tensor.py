@@ -90,7 +90,7 @@ class Tensor(Operators):
             tensor, stream = asarray(self, runtime=host), None
         elif copy:
             tensor = self.copy()
-        return _dlpack.produce(tensor, stream, max_version)
+        return _dlpack.produce(tensor, stream, max_version, is_copy=tensor is not self)
 
 
 def _readable(array: Array, dtype: DTypeLike | None) -> Operand:

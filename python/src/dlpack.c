@@ -6,6 +6,18 @@
 static const char *const FRESH[] = {"dltensor", "dltensor_versioned"};
 static const char *const USED[] = {"used_dltensor", "used_dltensor_versioned"};
 
+/* How DLManagedTensorVersioned begins. */
+typedef struct {
+    uint32_t version[2];
+    void *context;
+    void (*deleter)(void *self);
+    uint64_t flags;
+} versioned_head;
+
+enum {
+    IS_COPIED = 2
+};
+
 static void delete_if_unused(PyObject *capsule) {
     for (int is_versioned = 0; is_versioned < 2; is_versioned++) {
         if (PyCapsule_IsValid(capsule, FRESH[is_versioned]))
@@ -16,8 +28,9 @@ static void delete_if_unused(PyObject *capsule) {
 static PyObject *to_capsule(PyObject *Py_UNUSED(module), PyObject *arguments) {
     el_py_tensor *tensor;
     PyObject *given;
-    int is_versioned;
-    if (!PyArg_ParseTuple(arguments, "O!pO", &el_py_tensor_type, &tensor, &is_versioned, &given))
+    int is_versioned, is_copy;
+    if (!PyArg_ParseTuple(arguments, "O!pOp", &el_py_tensor_type, &tensor, &is_versioned, &given,
+                          &is_copy))
         return NULL;
     void *stream = given == Py_None ? NULL : PyLong_AsVoidPtr(given), *managed;
     if (PyErr_Occurred())
@@ -28,6 +41,8 @@ static PyObject *to_capsule(PyObject *Py_UNUSED(module), PyObject *arguments) {
         return PyErr_Format(PyExc_BufferError, "%s", einloom_last_error());
     if (!el_py_check(status))
         return NULL;
+    if (is_versioned && is_copy)
+        ((versioned_head *)managed)->flags |= IS_COPIED;
     PyObject *capsule = PyCapsule_New(managed, FRESH[is_versioned], delete_if_unused);
     if (!capsule)
         einloom_dlpack_delete(managed, is_versioned);
@@ -68,7 +83,8 @@ static PyObject *dlpack_device(PyObject *Py_UNUSED(module), PyObject *given) {
 }
 
 static PyMethodDef functions[] = {
-    {"to_capsule", to_capsule, METH_VARARGS, "to_capsule(tensor, versioned, stream, /)\n--\n\n"},
+    {"to_capsule", to_capsule, METH_VARARGS,
+     "to_capsule(tensor, versioned, stream, copied, /)\n--\n\n"},
     {"from_capsule", from_capsule, METH_VARARGS, "from_capsule(capsule, runtime, /)\n--\n\n"},
     {"dlpack_device", dlpack_device, METH_O, "dlpack_device(runtime, /)\n--\n\n"},
     {0},

@@ -79,7 +79,9 @@ static einloom_status check_device(const dl_tensor *given, einloom_runtime **run
         return EINLOOM_OK;
     }
     el_device device = el_device_of(el_runtime_queue(*runtime));
-    type = type == CUDA_MANAGED ? einloom_dlpack_device_type(EINLOOM_RUNTIME_CUDA) : type;
+    /* Managed memory serves every CUDA device, and its index is always 0. */
+    if (type == CUDA_MANAGED && device.kind == EINLOOM_RUNTIME_CUDA)
+        return EINLOOM_OK;
     if (type == einloom_dlpack_device_type(device.kind) && given->device_index == device.index)
         return EINLOOM_OK;
     return EL_FAIL(EINLOOM_ERROR_ARGUMENT,

@@ -168,6 +168,22 @@ static void the_per_thread_stream_is_refused(void) {
                   "per-thread");
 }
 
+static void managed_memory_suits_any_cuda_device(void) {
+    workbench s;
+    require_ok(begin(&s, EINLOOM_POINTER_MODE_HOST, NULL));
+    require_ok(einloom_tensor_create_on(s.runtime, EINLOOM_F64, 0, NULL, &s.tensors[0]));
+    void *managed;
+    require_ok(einloom_tensor_to_dlpack(s.tensors[0], false, NULL, &managed));
+    /* The device follows the address. */
+    const int32_t cuda_managed[] = {13, 0};
+    memcpy((char *)managed + sizeof(void *), cuda_managed, sizeof cuda_managed);
+    einloom_status status = einloom_tensor_from_dlpack(managed, false, s.runtime, &s.tensors[1]);
+    require(status == (rig.is_cuda ? EINLOOM_OK : EINLOOM_ERROR_ARGUMENT));
+    if (status != EINLOOM_OK)
+        einloom_dlpack_delete(managed, false);
+    end(&s);
+}
+
 static void a_context_for_another_device_is_refused(void) {
     einloom_runtime_options options = {.device = 1};
     einloom_runtime *runtime;
@@ -243,6 +259,7 @@ int main(int argc, char **argv) {
         VENDOR_TEST(tf32_is_used_only_on_request),
         VENDOR_TEST(the_callers_stream_is_used_and_left_alive),
         VENDOR_TEST(the_per_thread_stream_is_refused),
+        VENDOR_TEST(managed_memory_suits_any_cuda_device),
         VENDOR_TEST(a_context_for_another_device_is_refused),
         VENDOR_TEST(lack_of_memory_names_the_bytes),
         VENDOR_TEST(no_failure_leaks_or_gives_a_wrong_result),

@@ -1,5 +1,6 @@
 """Tensors, DLPack, and NumPy operands under a device runtime."""
 
+import ctypes
 import gc
 import os
 import weakref
@@ -118,6 +119,22 @@ def test_dlpack_copies_nothing_either_way(dtype):
     array = counting(4, 6).astype(dtype)[::-1, ::2]
     back = np.from_dlpack(einloom.from_dlpack(array))
     assert back.__array_interface__ == array.__array_interface__
+
+
+def dlpack_flags(tensor, **options):
+    capsule = tensor.__dlpack__(max_version=(1, 0), **options)
+    prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    managed = prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    return ctypes.c_uint64.from_address(managed + 24).value
+
+
+def test_dlpack_says_when_it_has_copied(any_runtime):
+    tensor, is_copied = einloom.asarray([1.0]), 2
+    assert dlpack_flags(tensor) == 0
+    assert dlpack_flags(tensor, copy=True) == is_copied
+    assert dlpack_flags(tensor, dl_device=(1, 0)) == (0 if any_runtime.name == "cpu" else is_copied)
+    with pytest.raises(ValueError, match="stream must be"):
+        tensor.__dlpack__(stream=-2)
 
 
 class Foreign:
