@@ -224,3 +224,19 @@ def test_lapack_is_loaded_on_first_use():
         "print(is_loaded(), einloom.linalg.det([[2]]), is_loaded())"
     )
     assert run_python(source) == "False 2.0 True"
+
+
+def test_an_openblas_with_64_bit_integers_is_refused(tmp_path):
+    source = 'const char *openblas_get_config(void) { return "OpenBLAS 0.3.30  USE64BITINT "; }'
+    library = tmp_path / "libopenblas.so.0"
+    command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", library]
+    subprocess.run(command, input=source, text=True, check=True)
+    script = f"""
+        import einloom
+        einloom._core.prefer_lapack({str(library)!r})
+        try:
+            einloom.linalg.cholesky([[4.0]])
+        except einloom.UnavailableError as error:
+            print(error)
+    """
+    assert "64-bit integers" in run_python(script, os.environ | {"LD_LIBRARY_PATH": str(tmp_path)})

@@ -44,7 +44,14 @@ static bool find(void *handle, const char *name, void *function) {
     return address != NULL;
 }
 
-static bool bind_file(const char *file, bindings *found) {
+/* Such a build may have the usual names, and would read and write past each of our integers. */
+static bool has_wide_integers(void *handle) {
+    char *(*get_config)(void);
+    return find(handle, "openblas_get_config", &get_config) && strstr(get_config(), "USE64BITINT");
+}
+
+/* Gives NULL, or the reason why the file won't do. */
+static const char *bind_file(const char *file, bindings *found) {
     static const char *const stems[EL_ROUTINE_COUNT][2] = {
         [EL_GESDD] = {"gesdd", "gesdd"}, [EL_GESVD] = {"gesvd", "gesvd"},
         [EL_GEQRF] = {"geqrf", "geqrf"}, [EL_ORGQR] = {"orgqr", "ungqr"},
@@ -52,6 +59,8 @@ static bool bind_file(const char *file, bindings *found) {
         [EL_TRTRS] = {"trtrs", "trtrs"}, [EL_POTRF] = {"potrf", "potrf"},
         [EL_SYEVD] = {"syevd", "heevd"}, [EL_GEEV] = {"geev", "geev"}};
     void *handle = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    if (handle && has_wide_integers(handle))
+        return "this OpenBLAS has 64-bit integers, and one with 32 is needed";
     bool ok = handle && find(handle, "openblas_get_num_threads", &found->get_threads) &&
               find(handle, "openblas_set_num_threads", &found->set_threads);
     for (int id = 0; ok && id < EL_ROUTINE_COUNT; id++) {
@@ -62,7 +71,10 @@ static bool bind_file(const char *file, bindings *found) {
             ok = find(handle, name, &found->routines[id][dtype]);
         }
     }
-    return ok;
+    if (ok)
+        return NULL;
+    const char *reason = dlerror();
+    return reason ? reason : "no reason given";
 }
 
 /* Opens with no lock held: OpenBLAS registers fork handlers, and fork takes our locks. */
@@ -76,13 +88,13 @@ static einloom_status load(void) {
     if (is_loaded)
         return EINLOOM_OK;
     bindings found = {0};
-    if (!(path[0] && bind_file(path, &found)) && !bind_file("libopenblas.so.0", &found)) {
-        const char *reason = dlerror();
+    bool has_preferred = path[0] && bind_file(path, &found) == NULL;
+    const char *reason = has_preferred ? NULL : bind_file("libopenblas.so.0", &found);
+    if (reason)
         return EL_FAIL(EINLOOM_ERROR_UNAVAILABLE,
                        "LAPACK is missing: install the system's OpenBLAS (libopenblas-dev), or for "
                        "Python scipy-openblas32 (%s)",
-                       reason ? reason : "no reason given");
-    }
+                       reason);
     el_lock(EL_LOCK_LAPACK);
     if (!set_threads) {
         memcpy(el_routines, found.routines, sizeof el_routines);
