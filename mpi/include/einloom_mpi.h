@@ -1,6 +1,10 @@
 /* Sliced networks over MPI. Every rank of the caller's intracommunicator makes each call, between
- * MPI_Init and MPI_Finalize, and all get the same status. A failure of MPI itself goes to the
- * communicator's error handler; if that returns, the status is EINLOOM_ERROR_IO, on that rank. */
+ * MPI's start and MPI_Finalize, and all get the same status. A failure of MPI itself goes to the
+ * communicator's error handler; if that returns, the status is EINLOOM_ERROR_IO, on that rank.
+ *
+ * The library has worker threads, but only the calling thread uses MPI. So start MPI with
+ * MPI_Init_thread and at least MPI_THREAD_FUNNELED, and never let two calls on one communicator
+ * overlap. Numbers travel as bytes, so all ranks need the same byte order. */
 #ifndef EINLOOM_MPI_H
 #define EINLOOM_MPI_H
 

@@ -255,7 +255,8 @@ static void a_lack_of_memory_reaches_all(void) {
 int main(int argc, char **argv) {
     require(einloom_mpi_run(MPI_COMM_WORLD, NULL, 0, NULL, NULL, NULL) == EINLOOM_ERROR_STATE);
     setenv("EINLOOM_NUM_THREADS", "1", 1);
-    MPI_Init(&argc, &argv);
+    int provided;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     int world_size;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world_size);
