@@ -14,9 +14,7 @@ static inline einloom_status el_options_read(void *options, size_t size, const v
         memcpy(options, given, size);
         return EINLOOM_OK;
     }
-    /* Copying zeros compiles to vector moves, where memset may become a slow string instruction. */
-    static const char zeros[256];
-    memcpy(options, zeros, size);
+    memset(options, 0, size);
     if (!given)
         return EINLOOM_OK;
     memcpy(options, given, given_size < size ? given_size : size);
