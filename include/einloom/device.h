@@ -44,10 +44,6 @@ EINLOOM_API void *einloom_runtime_stream(const einloom_runtime *runtime);
 /* Waits for the work so far, and reports a kernel that has failed meanwhile. */
 EINLOOM_API einloom_status einloom_runtime_synchronize(einloom_runtime *runtime);
 
-/* The runtime's later work waits for what `stream` has now, and the reverse. The host doesn't. */
-EINLOOM_API einloom_status einloom_runtime_wait_for(einloom_runtime *runtime, void *stream);
-EINLOOM_API einloom_status einloom_runtime_precede(einloom_runtime *runtime, void *stream);
-
 /* DLPack, with no copy. `managed` is a DLManagedTensorVersioned or else a DLManagedTensor. OpenCL
  * tensors are addresses and not cl_mem objects, so their device type is kDLExtDev. */
 

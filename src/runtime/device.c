@@ -37,21 +37,6 @@ einloom_status einloom_runtime_synchronize(einloom_runtime *runtime) {
     return queue ? queue->operations->finish(queue, false) : EINLOOM_OK;
 }
 
-static einloom_status order(el_queue *queue, void *stream, bool stream_is_earlier) {
-    if (!queue)
-        return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "the cpu runtime has no stream to order");
-    return stream_is_earlier ? queue->operations->order(queue, stream, queue->stream)
-                             : queue->operations->order(queue, queue->stream, stream);
-}
-
-einloom_status einloom_runtime_wait_for(einloom_runtime *runtime, void *stream) {
-    return order(el_runtime_queue(runtime), stream, true);
-}
-
-einloom_status einloom_runtime_precede(einloom_runtime *runtime, void *stream) {
-    return order(el_runtime_queue(runtime), stream, false);
-}
-
 einloom_status el_runtime_lend(einloom_runtime *runtime, bool allows_tf32,
                                einloom_status (*work)(void *context), void *context) {
     const el_gpu *gpu = runtime->gpu;

@@ -153,7 +153,7 @@ static void the_callers_stream_is_used_and_left_alive(void) {
         einloom_einsum("i->", 1, s.tensors, &s.tensors[1], &(einloom_options){s.runtime}, NULL));
     download(other, &sum, out, sizeof sum);
     require(sum == 0);
-    require_ok(einloom_runtime_precede(s.runtime, other));
+    finish(rig.stream);
     download(other, &sum, out, sizeof sum);
     require(sum == 7);
     end(&s);
