@@ -1,5 +1,8 @@
 """The values and errors of einloom.linalg, against NumPy's."""
 
+import os
+import subprocess
+
 import numpy as np
 import pytest
 
