@@ -19,6 +19,15 @@ typedef struct {
     int *labels;
 } el_axes;
 
+/* The position of a label among the axes, or -1. */
+static inline int el_axes_find(el_axes axes, int label) {
+    for (int axis = 0; axis < axes.rank; axis++) {
+        if (axes.labels[axis] == label)
+            return axis;
+    }
+    return -1;
+}
+
 typedef struct {
     int operand_count;
     int label_count;

@@ -128,7 +128,8 @@ static einloom_tensor *clamped(el_scope *s, einloom_tensor *x, einloom_dtype dty
     return el_binary(s, EINLOOM_OP_MAX, x, number_for(s, x, -most));
 }
 
-einloom_tensor *el_compare(el_scope *s, einloom_tensor *x, einloom_tensor *y) {
+/* Plain: the sign of x - y, which is 0 for equal infinities too. */
+static einloom_tensor *compare(el_scope *s, einloom_tensor *x, einloom_tensor *y) {
     if (!x || !y)
         return NULL;
     einloom_dtype dtype =
@@ -138,7 +139,7 @@ einloom_tensor *el_compare(el_scope *s, einloom_tensor *x, einloom_tensor *y) {
 }
 
 einloom_tensor *el_are_equal(el_scope *s, einloom_tensor *x, einloom_tensor *y) {
-    return el_shift(s, el_scale(s, el_unary(s, EINLOOM_OP_ABS, el_compare(s, x, y)), -1), 1);
+    return el_shift(s, el_scale(s, el_unary(s, EINLOOM_OP_ABS, compare(s, x, y)), -1), 1);
 }
 
 /* x `op` y; or with `negates`, x + (-y). */
@@ -165,8 +166,7 @@ static einloom_tensor *times_slope(el_scope *s, const einloom_rule_call *call, i
         return which == 1 && how->negates ? el_scale(s, change, -1) : change;
     if (how->op == EINLOOM_OP_MAX || how->op == EINLOOM_OP_MIN) {
         double half = how->op == EINLOOM_OP_MAX ? 0.5 : -0.5;
-        return el_multiply(s, change,
-                           el_shift(s, el_scale(s, el_compare(s, own, other), half), 0.5));
+        return el_multiply(s, change, el_shift(s, el_scale(s, compare(s, own, other), half), 0.5));
     }
     einloom_tensor *factor = other;
     if (how->op == EINLOOM_OP_DIVIDE && which == 1)

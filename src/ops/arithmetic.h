@@ -8,8 +8,7 @@
 einloom_status el_run_terms(einloom_runtime *runtime, int count, const einloom_term *terms,
                             einloom_dtype dtype, const el_scalar *alpha, einloom_tensor **result);
 
-/* Plain, for real tensors: the sign of x - y, and 1 where they are equal. Equal infinities are. */
-einloom_tensor *el_compare(el_scope *s, einloom_tensor *x, einloom_tensor *y);
+/* Plain, for real tensors: 1 where they are equal, as equal infinities are, and else 0. */
 einloom_tensor *el_are_equal(el_scope *s, einloom_tensor *x, einloom_tensor *y);
 
 /* reduce.c: folds the first axis by MULTIPLY, MAX or MIN. */

@@ -7,11 +7,7 @@
 #include <math.h>
 
 static int find(const el_vertex_labels *labels, int label) {
-    for (int axis = 0; axis < labels->rank; axis++) {
-        if (labels->of[axis] == label)
-            return axis;
-    }
-    return -1;
+    return el_axes_find((el_axes){labels->rank, (int *)labels->of}, label);
 }
 
 static bool is_operand(const el_walk *walk, int vertex) {

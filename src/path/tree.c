@@ -8,11 +8,21 @@ struct el_tree_visit {
     int node, *id;
 };
 
+static void keep_only_operands(el_tree *tree) {
+    const el_graph *graph = tree->graph;
+    el_tree_destroy(tree);
+    tree->node_count = graph->operand_count;
+    for (int operand = 0; operand < graph->operand_count; operand++) {
+        el_legs legs = graph->operands[operand];
+        tree->nodes[operand] = (el_node){.legs = legs, .size = el_legs_size(graph, legs)};
+    }
+}
+
 einloom_status el_tree_create(const el_graph *graph, el_tree *tree) {
     *tree = (el_tree){.graph = graph};
     EL_TRY_SCRATCH(graph->arena, tree->nodes, 2 * graph->operand_count - 1);
     EL_TRY_SCRATCH(graph->arena, tree->visits, graph->operand_count);
-    el_tree_clear(tree);
+    keep_only_operands(tree);
     return EINLOOM_OK;
 }
 
@@ -60,18 +70,8 @@ einloom_status el_tree_grow(el_tree *tree, el_pair children) {
     return EINLOOM_OK;
 }
 
-void el_tree_clear(el_tree *tree) {
-    const el_graph *graph = tree->graph;
-    el_tree_destroy(tree);
-    tree->node_count = graph->operand_count;
-    for (int operand = 0; operand < graph->operand_count; operand++) {
-        el_legs legs = graph->operands[operand];
-        tree->nodes[operand] = (el_node){.legs = legs, .size = el_legs_size(graph, legs)};
-    }
-}
-
 einloom_status el_tree_load(el_tree *tree, const el_pair *steps) {
-    el_tree_clear(tree);
+    keep_only_operands(tree);
     for (int k = 0; k < tree->graph->operand_count - 1; k++)
         EL_TRY(el_tree_grow(tree, steps[k]));
     return EINLOOM_OK;

@@ -42,9 +42,6 @@ void el_tree_forget_children(el_tree *tree, int node);
 /* Appends a step, and forgets its children. */
 einloom_status el_tree_grow(el_tree *tree, el_pair children);
 
-/* Goes back to the operands alone. */
-void el_tree_clear(el_tree *tree);
-
 /* Starts again, and grows the whole tree that `steps` describe. */
 einloom_status el_tree_load(el_tree *tree, const el_pair *steps);
 

@@ -63,15 +63,6 @@ static inline el_value el_value_of_one(void) {
     return (el_value){.elements = 1, .dtype = EINLOOM_I32, .place.space = EL_IN_ONE};
 }
 
-/* The position of a label among the axes, or -1. */
-static inline int el_axes_find(el_axes axes, int label) {
-    for (int axis = 0; axis < axes.rank; axis++) {
-        if (axes.labels[axis] == label)
-            return axis;
-    }
-    return -1;
-}
-
 /* steps.c */
 
 /* An operand or a result. `axes` must live as long as the plan. */
