@@ -67,6 +67,9 @@ bool el_py_transfer(einloom_tensor *tensor, einloom_runtime *runtime, einloom_te
 }
 
 void el_py_release_object(void *object) {
+    /* A consumer of DLPack may let go after Python has ended, when there is no GIL to take. */
+    if (!Py_IsInitialized())
+        return;
     PyGILState_STATE state = PyGILState_Ensure();
     Py_DECREF((PyObject *)object);
     PyGILState_Release(state);

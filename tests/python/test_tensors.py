@@ -137,6 +137,21 @@ def test_dlpack_says_when_it_has_copied(any_runtime):
         tensor.__dlpack__(stream=-2)
 
 
+def test_a_consumer_may_let_go_after_python_has_ended():
+    source = """
+        import einloom
+        from ctypes import CDLL, c_void_p, py_object, pythonapi
+
+        capsule = py_object(einloom.asarray([1.0]).__dlpack__(max_version=(1, 0)))
+        pythonapi.PyCapsule_GetPointer.restype = c_void_p
+        managed = c_void_p(pythonapi.PyCapsule_GetPointer(capsule, b"dltensor_versioned"))
+        pythonapi.PyCapsule_SetDestructor(capsule, None)
+        deleter = c_void_p.from_address(managed.value + 16)
+        print(CDLL(None).__cxa_atexit(deleter, managed, None))
+    """
+    assert run_python(source) == "0"
+
+
 class Foreign:
     """An array of a library from before DLPack 1, which notes the stream that it is given."""
 
