@@ -2,6 +2,7 @@
 
 Usage: public_interface.py COMMAND, with the einloom package importable."""
 
+import ast
 import importlib
 import inspect
 import re
@@ -71,6 +72,8 @@ def python_facts(name: str, value: Any) -> Iterator[str]:
         ours = [base for base in value.__mro__ if base.__module__.startswith("einloom")]
         for member in {member for base in ours for member in vars(base) if member[0] != "_"}:
             yield from python_facts(f"{name}.{member}", getattr(value, member))
+        if inspect.isfunction(call := vars(value).get("__call__")):
+            yield from python_facts(f"{name}.__call__", call)
         if issubclass(value, Exception):
             yield from (f"python {name} is a {base.__name__}" for base in value.__mro__[1:-3])
         value = vars(value).get("__init__")
@@ -81,6 +84,34 @@ def python_facts(name: str, value: Any) -> Iterator[str]:
         default = "" if one.default is one.empty else f" = {one.default!r}"
         if one.name != "self":
             yield f"python {name}({one.name}){position}{default}"
+
+
+def definitions_in(path: Path) -> dict[str, Any]:
+    """A module's functions and `__all__`, without its imports."""
+    tree = ast.parse(path.read_text(encoding="utf-8"))
+    tree.body = [
+        *ast.parse("from __future__ import annotations").body,
+        *(
+            node
+            for node in tree.body
+            if isinstance(node, ast.FunctionDef) or ast.unparse(node).startswith("__all__ =")
+        ),
+    ]
+    names: dict[str, Any] = {}
+    exec(compile(tree, path, "exec"), names)
+    return names
+
+
+def package_facts() -> Iterator[str]:
+    modules = {name: vars(importlib.import_module(name)) for name in MODULES}
+    # PyTorch takes seconds to import, and may not be installed.
+    modules["einloom.torch"] = definitions_in(ROOT / "python/einloom/torch.py")
+    for module, names in modules.items():
+        for name in names["__all__"]:
+            yield from python_facts(f"{module}.{name}", names[name])
+    # It is left out of __all__, so that importing * doesn't import opt_einsum.
+    optimizer = importlib.import_module("einloom").PathOptimizer
+    yield from python_facts("einloom.PathOptimizer", optimizer)
 
 
 def command_facts(command: str) -> Iterator[str]:
@@ -100,9 +131,7 @@ def command_facts(command: str) -> Iterator[str]:
 
 def main() -> None:
     facts = {fact for header in HEADERS for fact in c_facts(ROOT / header)}
-    for module in map(importlib.import_module, MODULES):
-        for name in module.__all__:
-            facts.update(python_facts(f"{module.__name__}.{name}", getattr(module, name)))
+    facts.update(package_facts())
     facts.update(command_facts(sys.argv[1]))
     print(*sorted(facts), sep="\n")
 
