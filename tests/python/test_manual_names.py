@@ -8,7 +8,20 @@ import pytest
 from manual import PAGES, ROOT, blocks, code_spans, prose
 
 INTERFACE = (ROOT / "tests/python/data/interface.txt").read_text()
-FOLDERS = "include src python cli tapp mpi operators cmake scripts tests bench examples".split()
+FOLDERS = [
+    "include",
+    "src",
+    "python",
+    "cli",
+    "tapp",
+    "mpi",
+    "operators",
+    "cmake",
+    "scripts",
+    "tests",
+    "bench",
+    "examples",
+]
 
 
 def words(text):
