@@ -21,14 +21,9 @@ HEADERS = [
     "tapp/include/tapp.h",
     "mpi/include/einloom_mpi.h",
 ]
-MODULES = [
-    "einloom",
-    "einloom.linalg",
-    "einloom.ops",
-    "einloom.pyscf",
-    "einloom.mpi",
-    "einloom.dask",
-]
+MODULES = ["einloom", "einloom.linalg", "einloom.ops", "einloom.pyscf"]
+# These import packages that may not be installed, so their source is read instead.
+INTEGRATIONS = ["dask", "mpi", "torch"]
 
 
 def declaration_facts(node: Any) -> Iterator[str]:
@@ -87,14 +82,15 @@ def python_facts(name: str, value: Any) -> Iterator[str]:
 
 
 def definitions_in(path: Path) -> dict[str, Any]:
-    """A module's functions and `__all__`, without its imports."""
+    """A module's public functions and `__all__`, without its imports."""
     tree = ast.parse(path.read_text(encoding="utf-8"))
     tree.body = [
         *ast.parse("from __future__ import annotations").body,
         *(
             node
             for node in tree.body
-            if isinstance(node, ast.FunctionDef) or ast.unparse(node).startswith("__all__ =")
+            if (isinstance(node, ast.FunctionDef) and not node.name.startswith("_"))
+            or ast.unparse(node).startswith("__all__ =")
         ),
     ]
     names: dict[str, Any] = {}
@@ -104,8 +100,8 @@ def definitions_in(path: Path) -> dict[str, Any]:
 
 def package_facts() -> Iterator[str]:
     modules = {name: vars(importlib.import_module(name)) for name in MODULES}
-    # PyTorch takes seconds to import, and may not be installed.
-    modules["einloom.torch"] = definitions_in(ROOT / "python/einloom/torch.py")
+    for name in INTEGRATIONS:
+        modules[f"einloom.{name}"] = definitions_in(ROOT / f"python/einloom/{name}.py")
     for module, names in modules.items():
         for name in names["__all__"]:
             yield from python_facts(f"{module}.{name}", names[name])

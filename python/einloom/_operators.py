@@ -149,7 +149,7 @@ def _comparison(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any
 
 
 def _function(name: str) -> Callable[[Any], "Tensor"]:
-    return lambda x: unary(name, x)
+    return lambda self: unary(name, self)
 
 
 _COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)

@@ -62,8 +62,6 @@ def test_the_python_reference_has_nothing_more():
     cells = [row.split("|")[1] for _, row in table_rows("docs/python-reference.md")]
     listed = {re.match(r"[\w.]*", span)[0] for cell in cells for span in code_spans(cell)}
     known = set(re.findall(r"\w+", INTERFACE))
-    # The baseline leaves out what needs PyTorch or cotengra.
-    known |= {"torch", "PathOptimizer"}
     assert {word for name in listed for word in name.split(".")} - known == set()
 
 
