@@ -136,6 +136,8 @@ static void a_custom_rule_is_used_and_released(void **state) {
 /* The most that a gradient has in memory at once, beyond its results. */
 static int64_t peak_of_gradient(einloom_function *f, einloom_tensor *x, double expected) {
     einloom_tensor *gradient;
+    /* A mapped block's size would include a random part of its alignment, which nothing touches. */
+    mallopt(M_MMAP_MAX, 0);
     einloom_cache_set_limits(-1, 0);
     int64_t before = peak_bytes = live_bytes;
     require_ok(einloom_grad(f, &x, NULL, &gradient));
