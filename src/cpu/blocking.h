@@ -6,7 +6,6 @@
 #include "cpu/schedule.h"
 
 #define EL_ROLE_BIT(role) (1U << (role))
-#define EL_EVERY_ROLE (EL_ROLE_BIT(EL_ROLES) - 1)
 
 /* Grows the blocks of the given roles until their product reaches `limit`. */
 void el_grow_roles(el_schedule *schedule, unsigned roles, int64_t limit);

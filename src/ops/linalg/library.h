@@ -4,7 +4,7 @@
 
 #include <einloom/tensor.h>
 
-typedef enum {
+enum {
     EL_GESDD,
     EL_GESVD,
     EL_GEQRF,
@@ -16,7 +16,7 @@ typedef enum {
     EL_SYEVD,
     EL_GEEV,
     EL_ROUTINE_COUNT
-} el_routine_id;
+};
 
 typedef void el_routine(void);
 
