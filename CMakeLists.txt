@@ -7,7 +7,7 @@ option(EINLOOM_PYTHON "Build the Python package, into python/einloom in the buil
 option(EINLOOM_BENCH "Build the C benchmark" OFF)
 option(EINLOOM_REQUIRE_ALL "Stop if a system library is missing, rather than leave parts out" OFF)
 set(EINLOOM_WITHOUT "" CACHE STRING "Libraries not to use, of jansson;elf;md;sleef;xxhash")
-set(EINLOOM_FUZZ "" CACHE FILEPATH "Build the fuzzers, with the kernels of this sanitized libeinloom.a")
+set(EINLOOM_FUZZ "" CACHE FILEPATH "Build the fuzzers, with the kernels of this libeinloom.a")
 set(EINLOOM_OPERATORS "" CACHE PATH "A folder to build the native operators into")
 set(EINLOOM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

@@ -51,7 +51,7 @@ wheel:
 	@$(SETUP) build python wheel
 	$(PYTHON) scripts/make_wheel.py $(PACKAGE_PYTHON) dist
 
-test: test-c test-python test-integrations test-pip
+test: test-c test-python test-integrations
 
 test-c:
 	@$(SETUP) build test gpu mpi
@@ -84,7 +84,7 @@ test-bare:
 	PYTHONPATH=build/bare/python $(PYTHON) -m pytest -q \
 		$(patsubst %,tests/python/test_%.py,einsum plan primitives derivatives runtime)
 
-test-full: test test-wheel test-bare test-slow test-random test-asan test-fuzz test-tsan test-neon
+test-full: test test-pip test-wheel test-bare test-slow test-random test-asan test-fuzz test-tsan test-neon
 
 test-slow: package
 	@$(SETUP) apps mpi cluster
@@ -103,11 +103,12 @@ test-asan: asan-library
 	$(call build,build/asan)
 	EINLOOM_TEST_SCALE=0.25 $(call ctest,build/asan)
 
-# With FUZZ_SECONDS, each target runs that long; else a fixed number of times from a fixed seed.
-test-fuzz: asan-library
+# With FUZZ_SECONDS, each target runs that long; else a fixed number of times from a fixed seed, and
+# without the sanitized kernels, which take minutes to build.
+test-fuzz: $(if $(FUZZ_SECONDS),asan-library,all)
 	@$(SETUP) build test fuzz
 	$(call configure,build/fuzz,-DCMAKE_C_COMPILER=clang -DEINLOOM_TESTS=ON \
-		-DEINLOOM_FUZZ=$(CURDIR)/build/asan/libeinloom.a \
+		-DEINLOOM_FUZZ=$(CURDIR)/$(if $(FUZZ_SECONDS),build/asan,$(RELEASE))/libeinloom.a \
 		-DEINLOOM_SANITIZE=$(MEMORY_SANITIZERS) -DEINLOOM_FUZZ_SECONDS=$(FUZZ_SECONDS))
 	$(call build,build/fuzz,--target fuzzers)
 	setarch -R $(call ctest,build/fuzz,-L fuzz)
