@@ -79,6 +79,7 @@ class Equation(NamedTuple):
     output: str
     extents: dict[str, Any]
     shape: Shape
+    sums_alone: bool  # whether an operand has a summed label to itself
 
 
 def _holds(condition: Any) -> bool:
@@ -125,7 +126,12 @@ def _bind(equation: str, shapes: tuple[Shape, ...]) -> Equation:
                 term, extents[alone] = term.replace(label, alone), 1
         distinct.append(term)
     shape = tuple(extents[label] for label in output)
-    return Equation(_text(distinct, output), tuple(distinct), output, extents, shape)
+    holders = Counter(label for term in distinct for label in set(term))
+    sums_alone = any(
+        count == 1 and label not in output and (len(terms) == 1 or not _holds(extents[label] == 1))
+        for label, count in holders.items()
+    )
+    return Equation(_text(distinct, output), tuple(distinct), output, extents, shape, sums_alone)
 
 
 _bind_cached = functools.lru_cache(_CACHED)(_bind)

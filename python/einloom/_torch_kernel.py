@@ -8,7 +8,7 @@ import torch
 
 from . import _core
 from ._core import Runtime
-from ._torch_equation import bind
+from ._torch_equation import Equation, bind
 
 Tensor: TypeAlias = Any
 
@@ -49,7 +49,7 @@ def runtime_of(tensor: Tensor) -> Runtime:
     return _gpu_runtime(device.index, torch.cuda.current_stream(device).cuda_stream)
 
 
-def result_type(operands: Sequence[Tensor]) -> Any:
+def result_type(equation: Equation, operands: Sequence[Tensor]) -> Any:
     dtype = operands[0].dtype
     for position, operand in enumerate(operands):
         own = operand.dtype
@@ -57,7 +57,9 @@ def result_type(operands: Sequence[Tensor]) -> Any:
             raise TypeError(f"operand {position} has type {own}, which einloom doesn't support")
         if own is not dtype:
             dtype = torch.promote_types(dtype, own)
-    return dtype
+    # torch.einsum hands such a label to torch.sum, which counts in 64 bits.
+    is_counted = equation.sums_alone and not (dtype.is_floating_point or dtype.is_complex)
+    return torch.int64 if is_counted else dtype
 
 
 def _leader(operands: Sequence[Tensor]) -> Tensor:
@@ -76,8 +78,8 @@ def _leader(operands: Sequence[Tensor]) -> Tensor:
 
 
 def empty_result(equation: str, operands: Sequence[Tensor]) -> Tensor:
-    shape = bind(equation, tuple([x.shape for x in operands])).shape
-    return _leader(operands).new_empty(shape, dtype=result_type(operands))
+    bound = bind(equation, tuple([x.shape for x in operands]))
+    return _leader(operands).new_empty(bound.shape, dtype=result_type(bound, operands))
 
 
 def contract(equation: str, operands: Sequence[Tensor]) -> Tensor:
@@ -86,13 +88,15 @@ def contract(equation: str, operands: Sequence[Tensor]) -> Tensor:
     bound = bind(equation, tuple([x.shape for x in operands]))
     leader = operands[0]
     dtype = work = leader.dtype
-    is_usual = dtype in _CODES
+    is_usual = dtype in _CODES and not (bound.sums_alone and dtype is torch.int32)
     for x in operands:
         is_usual = is_usual and x.dtype is dtype and x.is_cpu
     if not is_usual:
-        dtype, leader = result_type(operands), _leader(operands)
+        dtype, leader = result_type(bound, operands), _leader(operands)
         work = _WIDENED.get(dtype, dtype)
-        operands = [x if x.dtype in _CODES else x.to(work) for x in operands]
+        operands = [
+            x if x.dtype in _CODES and work is not torch.int64 else x.to(work) for x in operands
+        ]
         operands = [x.to(leader.device) if x.is_cpu else x for x in operands]
     runtime = runtime_of(leader)
     result = leader.new_empty(bound.shape, dtype=work)

@@ -66,7 +66,7 @@ def _by_pairs(step: Callable[..., Tensor], equation: str, operands: Sequence[Ten
     """Autograd keeps the intermediates, so all gradients together cost twice the value."""
     bound = _equation.bind(equation, tuple([x.shape for x in operands]))
     extents = tuple((label, _estimate(extent)) for label, extent in bound.extents.items())
-    dtype = result_type(operands)
+    dtype = result_type(bound, operands)
     alive = [x if x.dtype is dtype else x.to(dtype) for x in operands]
     for positions, text in _equation.pairwise(bound.terms, bound.output, extents):
         alive.append(step(text, [alive.pop(position) for position in positions]))

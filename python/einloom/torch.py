@@ -47,4 +47,6 @@ def einsum(*arguments: Any) -> Any:
     for position, operand in enumerate(operands):
         if not isinstance(operand, torch.Tensor):
             raise TypeError(f"operand {position} is a {type(operand).__name__}, not a torch.Tensor")
+        if operand.layout is not torch.strided:
+            raise TypeError(f"operand {position} has layout {operand.layout}, and must be dense")
     return call(equation, operands)

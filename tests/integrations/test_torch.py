@@ -90,6 +90,14 @@ def test_types(dtype):
     assert_close(einsum("ij,jk", a, b), (a.cdouble() @ b.cdouble()).real.to(dtype))
 
 
+@pytest.mark.parametrize("equation", ["ij->i", "ii", "ij->ji", "ij,kl->kl", "ij,ij->ij"])
+@pytest.mark.parametrize("dtype", [torch.bool, torch.uint8, torch.int8, torch.int32], ids=str)
+def test_integers_are_summed_as_widely_as_by_torch(equation, dtype):
+    largest = torch.full((3, 3), dtype is torch.bool or torch.iinfo(dtype).max, dtype=dtype)
+    operands = [largest] * len(equation.split(","))
+    assert_close(einsum(equation, operands), torch.einsum(equation, operands))
+
+
 def test_mixed_types_are_promoted_and_gradients_keep_theirs():
     a = torch.randn(2, 3, dtype=torch.float64, requires_grad=True)
     z = torch.randn(3, dtype=torch.complex128, requires_grad=True)
@@ -353,7 +361,7 @@ def test_threads_call_at_once():
         (("i,i", torch.ones(1), [1.0]), TypeError, "operand 1 is a list"),
         (("i", torch.ones(2, dtype=torch.float8_e5m2)), TypeError, "operand 0 has type"),
         (("i,i", torch.ones(2), torch.ones(2, device="meta")), ValueError, "operand 0 is on cpu"),
-        (("i", torch.ones(2).to_sparse()), NotImplementedError, "Sparse"),
+        (("i", torch.ones(2).to_sparse()), TypeError, "operand 0 has layout torch.sparse"),
     ],
 )
 def test_bad_input(arguments, error, message):
