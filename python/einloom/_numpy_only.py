@@ -28,7 +28,8 @@ def einsum(*arguments: Any, **options: Any) -> Any:
         if name not in _NUMPY_OPTIONS + _HINTS and value != _NEUTRAL.get(name):
             raise _refuse(name)
     is_text = isinstance(arguments[0], str | bytes)
-    optimize = given.get("optimize", True)
+    # NumPy's pairs are done in their own types, which can wrap or round.
+    optimize = given.get("optimize", False)
     if (len(arguments) - 1 if is_text else len(arguments) // 2) <= 2:
         optimize = False
     elif isinstance(optimize, list | tuple) and not isinstance(optimize[0], str):

@@ -50,6 +50,9 @@ def test_objects_and_long_doubles_keep_their_precision():
     chain = einloom.einsum("ij,jk,kl->", third, third, third, optimize=[(0, 1), (0, 1)], alpha=1)
     assert chain == Fraction(16, 27)
     assert einloom.einsum("i,i", [2**80], [3]) == 3 * 2**80
+    assert einloom.einsum("i,i,j,j->", *[np.array([2**20], object)] * 4) == 2**80
+    mask = np.ones(3, bool)
+    assert einloom.einsum("i,i,j->j", mask, mask, np.ones(2, np.longdouble)).tolist() == [3, 3]
     eps = np.finfo(np.longdouble).eps
     assert einloom.einsum("i->", [1.0, float(eps)], dtype=np.longdouble) - 1 == eps
 
