@@ -7,7 +7,8 @@ class Error(Exception):
     """The base of einloom's own errors."""
 
 
-class OutOfMemoryError(Error, MemoryError):
+# MemoryError leads, since its __new__ refuses other heirs, and tblib unpickles by calling it.
+class OutOfMemoryError(MemoryError, Error):
     """The machine or `memory_limit` allows less than `bytes_needed`. `out` is untouched."""
 
     def __init__(self, message: str, bytes_needed: int) -> None:

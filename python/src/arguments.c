@@ -135,7 +135,14 @@ PyObject *el_py_read_sequence(PyObject *sequence, const char *what) {
 bool el_py_read_index(PyObject *item, const char *what, int64_t *value) {
     if (!PyIndex_Check(item) || PyBool_Check(item))
         return el_py_fail(PyExc_TypeError, "%s must hold integers, not %R", what, item);
-    *value = PyNumber_AsSsize_t(item, PyExc_ValueError);
+    *value = PyNumber_AsSsize_t(item, PyExc_OverflowError);
+    if (*value < 0 && PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_OverflowError)) {
+        PyErr_Clear();
+        PyObject *type = el_py_import("einloom._errors", "LimitError");
+        if (type)
+            PyErr_Format(type, "%s must hold 64-bit integers, but has %R", what, item);
+        Py_XDECREF(type);
+    }
     if (*value < 0 && !PyErr_Occurred())
         PyErr_Format(PyExc_ValueError, "%s must hold no negative number, but has %R", what, item);
     return *value >= 0;

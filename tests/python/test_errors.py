@@ -25,7 +25,7 @@ A, B = np.ones((2, 3)), np.ones((3, 2))
         (("ij,jk->ik", A.astype("m8[s]"), B), TypeError, "operand 0"),
         (("ij,jk->ik", A, "text"), TypeError, "operand 1"),
         ((A, [0, -1], B, [1, 2]), ValueError, "negative"),
-        ((A, [0, 2**70], B, [1, 2]), ValueError, "fit"),
+        ((A, [0, 2**70], B, [1, 2]), ValueError, "64-bit"),
         ((A, "ij", B, "jk"), TypeError, "integers"),
         ((A, 0, B, 1), TypeError, "sequence"),
     ],
@@ -99,12 +99,18 @@ def test_a_result_of_too_high_a_rank():
         einloom.einsum(a, range(40), a, range(40, 80))
 
 
+def test_an_extent_past_64_bits():
+    with pytest.raises(einloom.LimitError, match="64-bit"):
+        einloom.plan("i,j", (2**70,), (4,))
+
+
 def test_a_result_too_large_for_any_machine():
     a = np.broadcast_to(1.0, 2**26)
     with pytest.raises(einloom.OutOfMemoryError) as caught:
         einloom.einsum("i,j->ij", a, a)
     assert isinstance(caught.value, MemoryError)
     assert caught.value.bytes_needed >= 2**55
+    assert isinstance(caught.type.__new__(caught.type), einloom.Error)
     copy = pickle.loads(pickle.dumps(caught.value))
     assert (str(copy), copy.bytes_needed) == (str(caught.value), caught.value.bytes_needed)
 
