@@ -122,12 +122,25 @@ static einloom_status prepare(run *self, const einloom_plan *plan, einloom_tenso
     return EINLOOM_OK;
 }
 
+static uint64_t digest_expression(const einloom_recipe *recipe) {
+    const einloom_options *options = recipe->options;
+    uint64_t digest = el_mix(0, options->conjugate.count, options->conjugate.values);
+    for (const char *text = recipe->subscripts; text && *text; text++)
+        digest = el_mix(digest, 1, &(int64_t){*text});
+    for (int i = 0; !recipe->subscripts && i < recipe->operand_count; i++)
+        digest =
+            el_mix(digest, options->operand_labels[i].count, options->operand_labels[i].values);
+    const einloom_list *kept = options->result_labels;
+    return kept ? el_mix(digest, kept->count, kept->values) : digest;
+}
+
 static uint64_t digest_choices(const run *self) {
     const einloom_options *options = self->recipe->options;
     const einloom_tensor *result = self->recipe->result;
     int64_t settings[] = {self->tree.parts, einloom_plan_slice_count(self->plan), options->dtype,
                           options->semiring, options->rescale};
-    uint64_t digest = el_mix(0, sizeof settings / sizeof *settings, settings);
+    uint64_t digest =
+        el_mix(digest_expression(self->recipe), sizeof settings / sizeof *settings, settings);
     digest = el_mix(digest, einloom_tensor_rank(result), einloom_tensor_shape(result));
     for (int64_t step = 0; step < options->path_length; step++)
         digest = el_mix(digest, options->path[step].count, options->path[step].values);

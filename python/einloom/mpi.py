@@ -240,7 +240,15 @@ def run(
         whole = job.run(range(0))
         shape, dtype = whole.values.shape, whole.values.dtype
         spare = np.empty(max(1, min(whole.values.size, _CHUNK_BYTES // dtype.itemsize)), dtype)
-    choices = plan.path, plan.sliced, plan.slice_count, shape, job.rule, parts
+        choices = (
+            plan._expression(),
+            plan.path,
+            plan.sliced,
+            plan.slice_count,
+            shape,
+            job.rule,
+            parts,
+        )
     _require_same(comm, "the plan and parts", choices)
     with _together(comm):
         own = share(parts, comm.size, comm.rank)

@@ -270,6 +270,7 @@ static PyMethodDef methods[] = {
     {"__reduce__", el_py_plan_reduce, METH_NOARGS, NULL},
     {"__copy__", plan_copy, METH_NOARGS, "__copy__($self, /)\n--\n\n"},
     {"__deepcopy__", plan_copy, METH_O, "__deepcopy__($self, memo, /)\n--\n\n"},
+    {"_expression", el_py_plan_expression, METH_NOARGS, "_expression($self, /)\n--\n\n"},
     {"_for_parts", el_py_plan_for_parts, METH_NOARGS, "_for_parts($self, /)\n--\n\n"},
     {0},
 };

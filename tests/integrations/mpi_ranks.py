@@ -81,8 +81,14 @@ def errors(comm):
     error = fails(einloom.OutOfMemoryError, "bytes", mpi.run, outer, vector, vector)
     assert error.bytes_needed >= 2**55
     if comm.size > 1:
-        other = einloom.plan("ij,jk", x, x, sliced="i")
-        fails(ValueError, "the plan", mpi.run, other if is_last else plan, x, x)
+        for other in (
+            einloom.plan("ij,jk", x, x, sliced="i"),
+            einloom.plan("ij,kj", x, x, sliced="j"),
+        ):
+            fails(ValueError, "the plan", mpi.run, other if is_last else plan, x, x)
+        z = x.astype(complex)
+        own = einloom.plan(z, [0, 1], z, [1, 2], sliced=[1], conj=[is_last + 0])
+        fails(ValueError, "the plan", mpi.run, own, z, z)
         fails(ValueError, "root", mpi.run, plan, x, x, root=0 if is_last else None)
         fails(ValueError, "root", mpi.broadcast, x, root=comm.rank, culprit=1)
     with pytest.raises(TypeError, match="intracommunicator"):

@@ -228,6 +228,12 @@ static void errors_reach_all(void) {
     require(size == 1 ||
             (einloom_mpi_run(comm, plan, 2, good, &result, &run) == EINLOOM_ERROR_ARGUMENT &&
              failed_on(1, "parts")));
+    einloom_plan *own;
+    require_ok(einloom_plan_create(rank ? "ij,kj" : "ij,jk", 2, good, NULL, &options, &own));
+    require(size == 1 ||
+            (einloom_mpi_run(comm, own, 2, good, &result, NULL) == EINLOOM_ERROR_ARGUMENT &&
+             failed_on(1, "the plan")));
+    einloom_plan_release(own);
     run = (einloom_mpi_run_options){.progress.report = rank == last ? cancel : NULL};
     require(einloom_mpi_run(comm, plan, 2, good, &result, &run) == EINLOOM_ERROR_CANCELLED);
     require(failed_on(last, "cancelled") && !result);
