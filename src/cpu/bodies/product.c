@@ -145,10 +145,9 @@ static void run(const el_box *box, void *memory, const el_visit *visit) {
     tiles->update.conjugate =
         tiles->conjugate_b && schedule->access[EL_A].dtype != schedule->operation.compute;
     tiles->stream = visit->stream;
-    int64_t steps =
-        t->batch_count * tiles->repeats * t->tile_count * tiles->term_count * tiles->depth;
-    tiles->prefetch = el_prefetch_over(visit->prefetch, steps);
-    tiles->prefetch_rarely = 2 * visit->prefetch.count <= steps;
+    int64_t terms = t->batch_count * tiles->repeats * t->tile_count * tiles->term_count;
+    tiles->prefetch =
+        el_prefetch_over(visit->prefetch, terms * el_ceil_div(tiles->depth, EL_DEPTH_PER_TICK));
     for (int64_t i = 0; i < t->batch_count; i++) {
         for (int slot = 0; slot <= EL_B; slot++)
             tiles->data[slot] = visit->data[slot] + t->batches[i].slot[slot];

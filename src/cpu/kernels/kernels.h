@@ -17,6 +17,7 @@ enum {
     EL_MAX_VECTOR_BYTES = 64,
     EL_MAX_TILE_ROWS = 8,
     EL_MAX_TILE_VECTORS = 4,
+    EL_DEPTH_PER_TICK = 4,
     EL_TINY_ROW = 4,
     /* Many rows of up to this size are folded one after another, and longer ones side by side. */
     EL_SHORT_ROW_BYTES = 2048
@@ -60,8 +61,7 @@ typedef struct {
     bool conjugate_a, conjugate_b;
     bool stream; /* may bypass the cache: needs aligned columns */
     bool prefetch_output;
-    el_prefetch prefetch; /* ticks once for each k */
-    bool prefetch_rarely; /* a line for every other k is enough */
+    el_prefetch prefetch; /* ticks once for each EL_DEPTH_PER_TICK of a term's depth, or part */
 } el_tiles;
 
 typedef struct {

@@ -13,42 +13,34 @@ typedef struct {
     int64_t count;
 } el_lines;
 
-/* Each step asks for exactly one line, with no branch to mispredict. So a slow pace repeats lines,
- * and a fast one leaves some to the hardware. Kernels work on a local copy, in registers. */
+/* Each tick asks for as many lines as the last, so that there is no branch to mispredict, and
+ * therefore repeats some. Kernels work on a local copy. */
 typedef struct {
     const uintptr_t *addresses;
+    int64_t lines_per_tick;
     int64_t rate, done; /* in units of 1 / EL_PREFETCH_UNIT */
-} el_pace;
-
-static inline el_pace el_pace_over(el_lines lines, int64_t steps) {
-    static const uintptr_t harmless = (uintptr_t)&harmless;
-    if (!lines.count)
-        return (el_pace){&harmless, 0, 0};
-    return (el_pace){lines.addresses, lines.count * EL_PREFETCH_UNIT / steps, 0};
-}
-
-static inline __attribute__((always_inline)) void el_pace_step(el_pace *pace, int steps) {
-    uintptr_t line = pace->addresses[(uint64_t)pace->done / EL_PREFETCH_UNIT];
-    /* Into the second-level cache: the first holds the work in hand. */
-    __builtin_prefetch((const void *)line, 0, 2); // NOLINT(*-int-to-ptr)
-    pace->done += steps * pace->rate;
-}
-
-/* A pace that keeps up, by taking as many steps in each tick as that needs. */
-typedef struct {
-    el_pace pace;
-    int64_t steps;
 } el_prefetch;
 
-/* The result may be ticked at most `ticks` times. */
+/* The result may be ticked at most `ticks` times. All zeros ask for nothing. */
 static inline el_prefetch el_prefetch_over(el_lines lines, int64_t ticks) {
-    int64_t steps = lines.count ? (lines.count - 1) / ticks + 1 : 0;
-    return (el_prefetch){el_pace_over(lines, ticks * steps), steps};
+    if (!lines.count)
+        return (el_prefetch){0};
+    int64_t each = (lines.count - 1) / ticks + 1;
+    /* The last tick ends with the list. */
+    int64_t rate = ticks > 1 ? (lines.count - each) * EL_PREFETCH_UNIT / (ticks - 1) : 0;
+    return (el_prefetch){lines.addresses, each, rate, EL_PREFETCH_UNIT - 1};
 }
 
 static inline __attribute__((always_inline)) void el_prefetch_tick(el_prefetch *prefetch) {
-    for (int64_t i = prefetch->steps; i > 0; i--)
-        el_pace_step(&prefetch->pace, 1);
+    int64_t count = prefetch->lines_per_tick;
+    if (!count)
+        return;
+    const uintptr_t *line = prefetch->addresses + (uint64_t)prefetch->done / EL_PREFETCH_UNIT;
+    prefetch->done += prefetch->rate;
+    /* Into the second-level cache: the first holds the work in hand. */
+    __builtin_prefetch((const void *)*line, 0, 2); // NOLINT(*-int-to-ptr)
+    for (int64_t i = 1; __builtin_expect(i < count, 0); i++)
+        __builtin_prefetch((const void *)line[i], 0, 2); // NOLINT(*-int-to-ptr)
 }
 
 #endif

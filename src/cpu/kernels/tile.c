@@ -6,26 +6,24 @@
 
 typedef product_sum accumulators[EL_MAX_TILE_ROWS][EL_MAX_TILE_VECTORS];
 
-INLINE void take_step(accumulators sums, shape size, sources *from, const el_tiles *tiles) {
+INLINE void take_step(accumulators sums, shape size, const sources *from, position at) {
     vec b[EL_MAX_TILE_VECTORS];
     UNROLL
     for (int v = 0; v < size.vectors; v++)
-        b[v] = load_b(size, from, v);
+        b[v] = load_b(size, from, at, v);
     UNROLL
     for (int i = 0; i < size.rows; i++) {
-        const real *a = (const real *)(from->a[i] + from->a_at);
+        const real *a = (const real *)element_of_a(from, at, i);
         UNROLL
         for (int v = 0; v < size.vectors; v++)
-            sums[i][v].by_real += v_splat(a[0]) * b[v];
+            sums[i][v].by_real = v_add_product(sums[i][v].by_real, v_splat(a[0]), b[v]);
         UNROLL
         for (int v = 0; EL_COMPLEX && v < size.vectors; v++)
-            sums[i][v].by_imag += v_splat(a[1]) * b[v];
+            sums[i][v].by_imag = v_add_product(sums[i][v].by_imag, v_splat(a[1]), b[v]);
     }
-    from->a_at += tiles->a_step;
-    from->b_at += tiles->b_step;
 }
 
-INLINE void accumulate(accumulators sums, shape size, sources *from, const el_tiles *tiles,
+INLINE void accumulate(accumulators sums, shape size, const sources *from, const el_tiles *tiles,
                        el_prefetch *prefetch) {
     UNROLL
     for (int i = 0; i < size.rows; i++) {
@@ -35,17 +33,18 @@ INLINE void accumulate(accumulators sums, shape size, sources *from, const el_ti
     }
     const el_offsets *term = tiles->terms;
     do {
-        from->a_at = term->slot[EL_A];
-        from->b_at = term->slot[EL_B];
-        int64_t left = tiles->depth;
-        for (; tiles->prefetch_rarely && left >= 2; left -= 2) {
-            el_pace_step(&prefetch->pace, 2);
-            take_step(sums, size, from, tiles);
-            take_step(sums, size, from, tiles);
-        }
-        for (; left > 0; left--) {
+        position at = start_of(from, term);
+        uint64_t odd = (uint64_t)tiles->depth % EL_DEPTH_PER_TICK;
+        if (odd)
             el_prefetch_tick(prefetch);
-            take_step(sums, size, from, tiles);
+        NO_UNROLL
+        for (; odd > 0; odd--, advance(&at, tiles))
+            take_step(sums, size, from, at);
+        for (uint64_t left = (uint64_t)tiles->depth / EL_DEPTH_PER_TICK; left > 0; left--) {
+            el_prefetch_tick(prefetch);
+            UNROLL
+            for (int k = 0; k < EL_DEPTH_PER_TICK; k++, advance(&at, tiles))
+                take_step(sums, size, from, at);
         }
     } while (++term < tiles->terms + tiles->term_count);
 }
@@ -166,14 +165,10 @@ INLINE void multiply_all(shape size, el_tiles *tiles) {
         for (int slot = 0; slot <= EL_B; slot++)
             data[slot] = tiles->data[slot] + repeat * tiles->repeat_step.slot[slot];
         for (int64_t row = 0; row < tiles->strips * size.rows; row += size.rows) {
-            UNROLL
-            for (int i = 0; i < size.rows; i++)
-                from.a[i] = data[EL_A] + tiles->a_rows[row + i];
+            aim_at_rows(&from, size, data[EL_A], tiles->a_rows + row);
             target to = {data[EL_OUT], tiles->out_rows + row, tiles->columns};
             for (; to.columns < end; to.columns += size.vectors) {
-                UNROLL
-                for (int v = 0; v < size.vectors; v++)
-                    from.b[v] = data[EL_B] + to.columns[v].b;
+                aim_at_columns(&from, size, data[EL_B], to.columns);
                 if (tiles->prefetch_output)
                     prefetch_tile(size, to);
                 accumulators sums;

@@ -19,15 +19,52 @@ typedef struct {
     bool partial;
 } shape;
 
+/* Where a tile's rows of A and columns of B start. All but the first are kept as distances from it,
+ * so that a step moves just two pointers. */
 typedef struct {
-    const char *a[EL_MAX_TILE_ROWS], *b[EL_MAX_TILE_VECTORS];
-    int64_t a_at, b_at;
+    const char *a, *b;
+    int64_t to_row[EL_MAX_TILE_ROWS], to_column[EL_MAX_TILE_VECTORS];
     prefix first;
 } sources;
 
-INLINE vec load_b(shape size, const sources *from, int v) {
-    return size.partial ? v_load_prefix(from->b[v] + from->b_at, from->first)
-                        : v_load(from->b[v] + from->b_at);
+INLINE void aim_at_rows(sources *from, shape size, const char *a, const int64_t *rows) {
+    from->a = a + rows[0];
+    UNROLL
+    for (int i = 0; i < size.rows; i++)
+        from->to_row[i] = rows[i] - rows[0];
+}
+
+INLINE void aim_at_columns(sources *from, shape size, const char *b, const el_column *columns) {
+    from->b = b + columns[0].b;
+    UNROLL
+    for (int v = 0; v < size.vectors; v++)
+        from->to_column[v] = columns[v].b - columns[0].b;
+}
+
+/* How far a sum has come, in the first row and the first column. */
+typedef struct {
+    const char *a, *b;
+} position;
+
+INLINE position start_of(const sources *from, const el_offsets *term) {
+    return (position){from->a + term->slot[EL_A], from->b + term->slot[EL_B]};
+}
+
+INLINE void advance(position *at, const el_tiles *tiles) {
+    at->a += tiles->a_step;
+    at->b += tiles->b_step;
+    /* A compiler that saw through this would move a pointer for each row, and run out of
+     * registers. */
+    __asm__("" : "+r"(at->a), "+r"(at->b));
+}
+
+INLINE const char *element_of_a(const sources *from, position at, int row) {
+    return at.a + (row ? from->to_row[row] : 0);
+}
+
+INLINE vec load_b(shape size, const sources *from, position at, int v) {
+    const char *place = at.b + (v ? from->to_column[v] : 0);
+    return size.partial ? v_load_prefix(place, from->first) : v_load(place);
 }
 
 /* Where a tile goes. */

@@ -26,23 +26,21 @@ INLINE void accumulate(accumulators result, shape size, einloom_semiring semirin
     }
     const el_offsets *term = tiles->terms;
     do {
-        from.a_at = term->slot[EL_A];
-        from.b_at = term->slot[EL_B];
-        for (int64_t left = tiles->depth; left > 0; left--) {
-            el_prefetch_tick(&prefetch);
+        position at = start_of(&from, term);
+        for (int64_t k = 0; k < tiles->depth; k++, advance(&at, tiles)) {
+            if (k % EL_DEPTH_PER_TICK == 0)
+                el_prefetch_tick(&prefetch);
             vec b[EL_MAX_TILE_VECTORS];
             UNROLL
             for (int v = 0; v < size.vectors; v++)
-                b[v] = load_b(size, &from, v);
+                b[v] = load_b(size, &from, at, v);
             UNROLL
             for (int i = 0; i < size.rows; i++) {
-                vec a = e_splat(from.a[i] + from.a_at);
+                vec a = e_splat(element_of_a(&from, at, i));
                 UNROLL
                 for (int v = 0; v < size.vectors; v++)
                     sums[i][v] = take_term(semiring, keeps_nan, sums[i][v], a, b[v]);
             }
-            from.a_at += tiles->a_step;
-            from.b_at += tiles->b_step;
         }
     } while (++term < tiles->terms + tiles->term_count);
     UNROLL
@@ -80,9 +78,10 @@ EACH_SHAPE(DEFINE_LOOP)
 /* One instance serves all shapes, a column at a time. */
 static void accumulate_carefully(accumulators sums, shape size, sources from, el_tiles *tiles) {
     el_prefetch prefetch = tiles->prefetch;
+    const char *first_column = from.b;
     for (int v = 0; v < size.vectors; v++) {
         accumulators column;
-        from.b[0] = from.b[v];
+        from.b = first_column + from.to_column[v];
         /* The pace allows for one pass over a tile. */
         tiles->prefetch = prefetch;
         accumulate(column, (shape){EL_MAX_TILE_ROWS, 1, true}, tiles->semiring, true, &from, tiles);
@@ -130,10 +129,10 @@ static real probe_rows(const el_tiles *tiles, const sources *from) {
     real sums[EL_MAX_TILE_ROWS] = {0}, probe = 0;
     for (int64_t term = 0; term < tiles->term_count; term++) {
         for (int64_t k = 0; k < tiles->depth; k++) {
-            int64_t at = tiles->terms[term].slot[EL_A] + k * tiles->a_step;
+            const char *at = from->a + (tiles->terms[term].slot[EL_A] + k * tiles->a_step);
             UNROLL
             for (int i = 0; i < EL_MAX_TILE_ROWS; i++)
-                sums[i] += *(const real *)(from->a[i] + at);
+                sums[i] += *(const real *)(at + from->to_row[i]);
         }
     }
     UNROLL
@@ -160,16 +159,14 @@ static void store(accumulators sums, shape size, const el_tiles *tiles, target t
 static void multiply_strip(shape size, el_tiles *tiles, char *const *data, int64_t row,
                            real probe_of_b) {
     static inner_loop *const loops[EL_MAX_TILE_VECTORS][EL_MAX_TILE_ROWS] = SHAPE_TABLE(NAME_LOOP);
-    sources from = {.first = e_prefix(tiles->lanes)};
     /* The first row stands in for those that the shape lacks. */
-    for (int i = 0; i < EL_MAX_TILE_ROWS; i++)
-        from.a[i] = data[EL_A] + tiles->a_rows[row + (i < size.rows ? i : 0)];
+    sources from = {.first = e_prefix(tiles->lanes)};
+    aim_at_rows(&from, size, data[EL_A], tiles->a_rows + row);
     bool careful =
         !EL_INTEGER && may_give_nan(tiles->semiring, probe_of_b + probe_rows(tiles, &from));
     target to = {data[EL_OUT], tiles->out_rows + row, tiles->columns};
     for (int64_t panel = 0; panel < tiles->panels; panel++, to.columns += size.vectors) {
-        for (int v = 0; v < size.vectors; v++)
-            from.b[v] = data[EL_B] + to.columns[v].b;
+        aim_at_columns(&from, size, data[EL_B], to.columns);
         if (tiles->prefetch_output)
             prefetch_tile(size, to);
         accumulators sums;

@@ -7,6 +7,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
+#define NO_UNROLL _Pragma("GCC unroll 1")
 
 /* Integers are unsigned, so that they wrap. A `word` is a signed integer of the same width. */
 #if EL_REAL_BITS == 16

@@ -63,6 +63,18 @@ INLINE vec v_splat(real value) {
     return (vec){EACH_LANE(LANE_SAME, value)};
 }
 
+/* x86 can also overwrite a factor. Compilers choose that, and then have to move the sums around. */
+INLINE vec v_add_product(vec sum, vec a, vec b) {
+#if !defined(EL_KERNELS_avx512) && !defined(EL_KERNELS_avx2)
+    sum += a * b;
+#elif EL_REAL_BITS == 32
+    __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+#else
+    __asm__("vfmadd231pd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+#endif
+    return sum;
+}
+
 /* `even` in the even lanes and `odd` in the others. */
 INLINE vec v_alternate(real even, real odd) {
     return SHUFFLE(v_splat(even), v_splat(odd), LANE_EVEN_BLOCKS, 1);

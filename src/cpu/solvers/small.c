@@ -270,9 +270,7 @@ static void run_tiles(const small *state, char *const *data, factors by) {
         .update = {*by.alpha, *by.beta, false},
         .semiring = state->semiring,
         .conjugate_a = state->conjugate_a,
-        .conjugate_b = state->conjugate_b,
-        .prefetch = el_prefetch_over((el_lines){0}, 1),
-        .prefetch_rarely = true};
+        .conjugate_b = state->conjugate_b};
     for (int64_t done = 0, lanes = 0; done < n->extent; done += lanes) {
         lanes = el_min((int64_t)PANEL_VECTORS * state->width, n->extent - done);
         tiles.lanes = (int)el_min(lanes, state->width);
