@@ -96,6 +96,18 @@ static void read_rows_in_order(el_schedule *schedule, int largest, int64_t passi
     el_grow_roles(schedule, EL_ROLE_BIT(EL_M), el_min(outputs, passing));
 }
 
+/* Each long row that is read in place is a stream, and the processor follows only a few. */
+static void limit_streams(el_schedule *schedule) {
+    int64_t bytes =
+        el_schedule_block(schedule, EL_LANE) * el_dtype_size(schedule->operation.compute);
+    if (schedule->access[EL_A].staged || bytes <= EL_SHORT_ROW_BYTES)
+        return;
+    for (int i = 0; i < schedule->loop_count; i++)
+        if (schedule->loops[i].role == EL_K)
+            schedule->loops[i].block = 1;
+    el_grow_roles(schedule, EL_ROLE_BIT(EL_K), 8);
+}
+
 bool el_arrange_rows(el_schedule *schedule, el_row_style style, el_draft *draft) {
     const el_operation *operation = &schedule->operation;
     bool across = style.body == &el_across_body;
@@ -139,6 +151,8 @@ bool el_arrange_rows(el_schedule *schedule, el_row_style style, el_draft *draft)
     if (across)
         read_rows_in_order(schedule, largest, passing);
     stage_misfits(schedule, lanes);
+    if (!across)
+        limit_streams(schedule);
     lengthen_streams(schedule, lanes, passing);
     return true;
 }

@@ -47,9 +47,9 @@ INLINE void take(product_sum *sum, form kind, rows from, int64_t at, int64_t lan
             whole || kind.op == EINLOOM_OP_ADD ? folded : v_select(used, folded, sum->by_real);
     } else if (kind.b_repeats) {
         /* An infinite B would make NaN of the zeros in unused lanes. */
-        product_add(sum, a, whole ? e_splat(from.b) : v_select(used, e_splat(from.b), v_splat(0)));
+        product_add(sum, whole ? e_splat(from.b) : v_select(used, e_splat(from.b), v_splat(0)), a);
     } else {
-        product_add(sum, a, load_lanes(from.b, at, lanes));
+        product_add(sum, load_lanes(from.b, at, lanes), a);
     }
 }
 
@@ -76,9 +76,9 @@ INLINE void clear(product_sum *sums, form kind) {
         sums[way] = (product_sum){e_identity(kind.op), v_splat(0)};
 }
 
-/* With no B, A stands where B would in a product. */
+/* B is the first factor, which is the one to be shuffled, since several vectors may share it. */
 INLINE product_signs signs_of(const el_fold *fold) {
-    return signs_for(fold->conjugate_a, fold->product ? fold->conjugate_b : fold->conjugate_a);
+    return signs_for(fold->conjugate_b, fold->conjugate_a);
 }
 
 INLINE vec value_of(product_sum sum, form kind, product_signs signs) {
@@ -158,7 +158,7 @@ INLINE void store_element(const el_fold *fold, form kind, const updater *update,
                           const el_offsets *output, vec lanes) {
     char *out = fold->data[EL_OUT] + output->slot[EL_OUT];
     vec value = fold_lanes(kind, lanes);
-    if (kind.op == EINLOOM_OP_ADD)
+    if (kind.op == EINLOOM_OP_ADD && !update->unscaled)
         value = e_scaled_value(update, value);
     if (update->reads && kind.op == EINLOOM_OP_ADD)
         value += e_scale(update->beta, e_splat(out));
@@ -286,6 +286,14 @@ INLINE void along_piece(const el_fold *fold, form kind, const updater *update,
             take_rest(sums, kind, rows_of(fold, kind, output, term), at, count);
     } while (++term < fold->terms + fold->term_count);
     char *out = fold->data[EL_OUT] + (output->slot[EL_OUT] + at * ELEMENT_BYTES);
+    if (count == STRIDE && update->unscaled) {
+        UNROLL
+        for (int way = 0; way < WAYS; way++, out += sizeof(vec)) {
+            vec value = value_of(sums[way], kind, signs_of(fold));
+            v_store(out, update->reads ? e_combine(kind.op, v_load(out), value) : value);
+        }
+        return;
+    }
     UNROLL
     for (int64_t way = 0; way < WAYS; way++)
         if (count > way * LANES)
@@ -293,9 +301,46 @@ INLINE void along_piece(const el_fold *fold, form kind, const updater *update,
                   el_min(LANES, count - way * LANES));
 }
 
+INLINE void copy_product(form kind, product_signs signs, char *out, rows from, int64_t at) {
+    product_sum product = {{0}, {0}};
+    take(&product, kind, from, at, LANES);
+    v_store(out + at * ELEMENT_BYTES, product_value(product, signs));
+}
+
+/* Outer and Hadamard products have no sum to hide any work behind. The last vector of a row
+ * overlaps its neighbour. */
+INLINE void along_one_term(const el_fold *fold, form kind, el_prefetch *prefetch) {
+    product_signs signs = signs_of(fold);
+    int64_t last = fold->length - LANES;
+    for (int64_t i = 0; i < fold->output_count; i++) {
+        rows from = rows_of(fold, kind, &fold->outputs[i], fold->terms);
+        char *out = fold->data[EL_OUT] + fold->outputs[i].slot[EL_OUT];
+        /* No store can alias a copy, so it stays in a register. */
+        real repeated[PARTS];
+        if (kind.b_repeats)
+            from.b = memcpy(repeated, from.b, sizeof repeated);
+        int64_t at = 0;
+        for (; at + STRIDE < fold->length; at += STRIDE) {
+            el_prefetch_tick(prefetch);
+            UNROLL
+            for (int64_t way = 0; way < WAYS; way++)
+                copy_product(kind, signs, out, from, at + way * LANES);
+        }
+        el_prefetch_tick(prefetch);
+        for (; at < last; at += LANES)
+            copy_product(kind, signs, out, from, at);
+        copy_product(kind, signs, out, from, last);
+    }
+}
+
 INLINE void along_in(const el_fold *fold, form kind) {
     el_prefetch prefetch = pace(fold);
     updater update = updater_of(&fold->update);
+    if (kind.product && kind.op == EINLOOM_OP_ADD && update.unscaled && !update.reads &&
+        fold->term_count == 1 && fold->length >= LANES) {
+        along_one_term(fold, kind, &prefetch);
+        return;
+    }
     int64_t rest = fold->length % STRIDE, whole = fold->length - rest;
     bool short_rows = fold->term_count > 8 && fold->length > STRIDE &&
                       fold->length * ELEMENT_BYTES <= EL_SHORT_ROW_BYTES;

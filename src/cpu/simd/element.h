@@ -125,11 +125,15 @@ typedef struct {
     factor alpha, beta;
     vec signs;
     bool reads;
+    bool unscaled; /* the value is stored, or added, as it is */
 } updater;
 
 INLINE updater updater_of(const el_update *update) {
+    bool reads = !el_scalar_is(update->beta, 0);
+    bool unscaled = el_scalar_is(update->alpha, 1) && !update->conjugate &&
+                    (!reads || el_scalar_is(update->beta, 1));
     return (updater){factor_of(update->alpha), factor_of(update->beta),
-                     signs_for(false, update->conjugate).of_real, !el_scalar_is(update->beta, 0)};
+                     signs_for(false, update->conjugate).of_real, reads, unscaled};
 }
 
 INLINE vec e_scaled_value(const updater *by, vec value) {
