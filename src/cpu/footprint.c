@@ -3,6 +3,11 @@
 
 #include "base/integers.h"
 
+enum {
+    /* Typical of second-level caches: addresses this far apart share a set. */
+    CACHE_WAY_BYTES = 64 << 10
+};
+
 void el_footprint_of(const el_schedule *schedule, int slot, el_footprint *footprint) {
     if (el_is_packed(schedule, slot)) {
         *footprint = (el_footprint){.run_bytes = schedule->packed.box_bytes, .runs = 1};
@@ -44,6 +49,22 @@ void el_footprint_of(const el_schedule *schedule, int slot, el_footprint *footpr
 
 int64_t el_footprint_lines(const el_footprint *footprint) {
     return footprint->runs * (el_ceil_div(footprint->run_bytes, EL_LINE_BYTES) + 1);
+}
+
+static double crowded_bytes(const el_footprint *footprint, int64_t strides, int64_t runs) {
+    int64_t period = el_min(strides & -strides, CACHE_WAY_BYTES);
+    return period > footprint->run_bytes ? (double)period * (double)runs : 0;
+}
+
+double el_footprint_crowded_bytes(const el_footprint *footprint) {
+    int64_t strides = 0;
+    double most = 0;
+    for (int i = 0; i < footprint->count; i++) {
+        strides |= footprint->loops[i].stride;
+        most = el_most(
+            most, crowded_bytes(footprint, footprint->loops[i].stride, footprint->loops[i].size));
+    }
+    return el_most(most, crowded_bytes(footprint, strides, footprint->runs));
 }
 
 int64_t el_footprint_list(const el_footprint *footprint, const void *tensor, bool streamed,

@@ -19,6 +19,10 @@ void el_footprint_of(const el_schedule *schedule, int slot, el_footprint *footpr
 /* How many offsets el_footprint_list gives, at most. */
 int64_t el_footprint_lines(const el_footprint *footprint);
 
+/* The size of a cache that the box would fill as full as it fills the sets that it uses, if runs
+ * that lie a power of two apart leave other sets unused; else 0. */
+double el_footprint_crowded_bytes(const el_footprint *footprint);
+
 /* Lists an offset in each cache line, and returns how many. `tensor` tells the alignment. If it is
  * `streamed`, lines that will bypass the cache are left out. */
 int64_t el_footprint_list(const el_footprint *footprint, const void *tensor, bool streamed,

@@ -68,7 +68,7 @@ static double try_transpose(const el_move_box *box, el_chain *from, el_chain *to
     double squares = (double)(el_ceil_div(from->length, side) * el_ceil_div(to->length, side));
     bool masked = from->length < side || to->length < side;
     /* Rows that aren't whole vectors straddle cache lines. */
-    squares *= (from->length | to->length) & (side - 1) ? 1.5 : 1;
+    squares *= (from->length | to->length) & (side - 1) ? 1.2 : 1;
     return squares * ((double)side * (0.6 * __builtin_ctzll(side) + (masked ? 2 : 1)) + 2) /
            (double)(from->length * to->length);
 }
@@ -142,6 +142,8 @@ void el_move_choose(el_move_box *box, el_move_choice *choice) {
     if (improves(choice, EL_MOVE_TRANSPOSE, try_transpose(box, &from, &to))) {
         choice->from = from;
         choice->to = to;
+        /* Its rows reach all over the cache, and into few of its sets if a power of two apart. */
+        choice->cycles *= box->loops[from.loops[0]].to % 2048 ? 1.5 : 2.2;
     }
     for (int i = 0; i < box->count; i++)
         choice->cycles *= (double)box->loops[i].size;

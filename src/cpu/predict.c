@@ -161,6 +161,10 @@ static void add_tensor_work(el_schedule *schedule, const el_box *box, int slot, 
         el_work_add_traffic(work, machine, traffic);
         return;
     }
+    /* In crowded sets, lines are evicted before their use and fetched again. */
+    double evicted =
+        el_least(1, el_most(0, el_footprint_crowded_bytes(&footprint) / l2 - 0.5) / 1.5);
+    work->exposed_memory += 2 * evicted * passes * traffic.lines;
     /* The output's lines are fetched, and later written back. */
     traffic.lines *= slot == EL_OUT ? 1 + 0.5 * el_share_from_memory(machine, total_bytes) : 1;
     el_work_add_traffic(work, machine, traffic);

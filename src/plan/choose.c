@@ -10,9 +10,9 @@
 /* Below this, weighing the other algorithms takes longer than they could save on one call. */
 static const double LEAST_SECONDS_TO_WEIGH = 20e-6;
 /* The model errs, and a route with copies costs memory too, so it must win clearly. */
-static const double CLEAR_WIN = 0.95;
+static const double CLEAR_WIN = 0.97;
 /* Unless plain matrices would take less than this share of the time, no copy can pay. */
-static const double ROOM_FOR_COPIES = 0.8;
+static const double ROOM_FOR_COPIES = 0.92;
 
 typedef struct {
     const el_task *task;

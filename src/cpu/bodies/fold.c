@@ -64,10 +64,15 @@ static double cycles(const el_box *box) {
         return (double)el_ceil_div(el_box_size(box, EL_M), el_schedule_lanes(schedule)) * 4 *
                (double)el_box_size(box, EL_LANE);
     double vectors = (double)el_ceil_div(el_box_size(box, EL_LANE), el_schedule_lanes(schedule));
-    double per_vector = el_dtype_is_complex(schedule->operation.compute) ? 2.5 : 1.5;
-    double store = schedule->body == &el_across_body ? 12 : 8 + 2 * vectors;
-    return (double)el_box_size(box, EL_M) *
-           (store + (double)el_box_size(box, EL_K) * (5 + per_vector * vectors));
+    double outputs = (double)el_box_size(box, EL_M), terms = (double)el_box_size(box, EL_K);
+    double masked = el_box_size(box, EL_LANE) % el_schedule_lanes(schedule) ? 1 : 0;
+    bool is_complex = el_dtype_is_complex(schedule->operation.compute);
+    if (schedule->body == &el_across_body)
+        return outputs * (5 + terms * (2 + masked + (is_complex ? 2.3 : 1) * vectors));
+    if (terms == 1 && el_box_size(box, EL_LANE) >= el_schedule_lanes(schedule))
+        return outputs * (6 + 1.8 * vectors);
+    return outputs *
+           (8 + 2 * (masked + vectors) + terms * (3 + masked + (is_complex ? 2.5 : 1.3) * vectors));
 }
 
 const el_body el_across_body = {"across lanes", table_bytes, cycles, prepare, run};

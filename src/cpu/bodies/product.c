@@ -169,7 +169,7 @@ static double panel_cycles(const el_schedule *schedule, el_product_shape shape, 
     double step = el_most(4.5, el_most(products, loads) / 2);
     double store = rows * vectors * (shape.lanes < el_schedule_lanes(schedule) ? 2 : parts);
     /* A very shallow tile can't hide the work of starting the next. */
-    return strips * (18 + (shape.depth < 3 ? 20 : 0) + store +
+    return strips * (18 + (shape.depth < 3 ? 8 : 0) + store +
                      (double)shape.terms * (3 + (double)shape.depth * step));
 }
 
@@ -192,10 +192,20 @@ static double stride_penalty(const el_box *box, int slot) {
         return 1.02;
     /* With neither its rows nor its depth close together, each broadcast of A is another line. */
     if (slot == EL_A && el_abs(el_box_step(box, EL_M, EL_A)) >= EL_LINE_BYTES)
-        return 1.6;
+        return 1.4;
     /* Steps that are multiples of a large power of two crowd into a few sets of the cache. */
     int64_t crowding = el_min(step & -step, 4096) * depth;
-    return crowding > 4 * box->schedule->cpu->machine.caches.l1 ? 1.35 : 1.12;
+    return crowding > 4 * box->schedule->cpu->machine.caches.l1 ? 1.55 : 1.1;
+}
+
+/* The wait for each element of A where each is in another line, however few vectors it multiplies.
+ */
+static double scattered_load_cycles(const el_box *box) {
+    int64_t step = el_abs(el_box_step(box, EL_DEPTH, EL_A));
+    int64_t row = el_abs(el_box_step(box, EL_M, EL_A));
+    if (box->staged[EL_A] || el_min(step, row) < EL_LINE_BYTES)
+        return 0;
+    return 0.5 + (step % 1024 == 0) + (row % 1024 == 0);
 }
 
 static double cycles(const el_box *box) {
@@ -204,6 +214,7 @@ static double cycles(const el_box *box) {
                               el_box_size(box, EL_K)};
     double product = el_product_cycles(box->schedule, shape) * stride_penalty(box, EL_A) *
                      stride_penalty(box, EL_B);
+    product += scattered_load_cycles(box) * (double)(shape.rows * shape.depth * shape.terms);
     /* Tiles wait for B unless it is in panels, or shallow enough to stay in the first cache. */
     if (box->schedule->tile.large)
         product += (box->schedule->packed.slot == EL_B ? 0 : 2.5) *
