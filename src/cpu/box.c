@@ -72,9 +72,14 @@ int64_t el_box_offsets(const el_box *box, int first, int end, el_offsets *table)
     table[0] = (el_offsets){{0}};
     for (int i = first; i < end; i++) {
         el_loop loop = box->loops[i];
-        for (int64_t at = count; at < count * loop.extent; at++)
+        el_offsets moved = {{0}}, *next = table + count;
+        for (int64_t step = 1; step < loop.extent; step++) {
             for (int slot = 0; slot < EL_SLOTS; slot++)
-                table[at].slot[slot] = table[at - count].slot[slot] + loop.stride[slot];
+                moved.slot[slot] += loop.stride[slot];
+            for (int64_t at = 0; at < count; at++, next++)
+                for (int slot = 0; slot < EL_SLOTS; slot++)
+                    next->slot[slot] = table[at].slot[slot] + moved.slot[slot];
+        }
         count *= loop.extent;
     }
     return count;

@@ -6,7 +6,8 @@
 enum {
     /* Independent sums, to hide the latency of one addition. */
     WAYS = 4,
-    STRIDE = WAYS * LANES
+    STRIDE = WAYS * LANES,
+    STREAMS = 4
 };
 
 /* Constant in each instance of a kernel. Tropical products are the exception: to keep their
@@ -246,24 +247,53 @@ INLINE void across_in(const el_fold *fold, form kind) {
     }
 }
 
-/* Keeps the sums of a short row in memory, so that its terms are read strictly in order. */
+/* Adds `count` elements from position `at` of some rows to sums that are kept in memory. */
+INLINE void add_to_kept(product_sum *kept, form kind, const rows *from, int row_count, int64_t at,
+                        int64_t count, el_prefetch *prefetch) {
+    product_sum sums[WAYS];
+    UNROLL
+    for (int way = 0; way < WAYS; way++)
+        sums[way] = (product_sum){kept[way].by_real, EL_COMPLEX ? kept[way].by_imag : v_splat(0)};
+    UNROLL
+    for (int row = 0; row < row_count; row++) {
+        el_prefetch_tick(prefetch);
+        take_rest(sums, kind, from[row], at, count);
+    }
+    UNROLL
+    for (int way = 0; way < WAYS; way++) {
+        kept[way].by_real = sums[way].by_real;
+        if (EL_COMPLEX)
+            kept[way].by_imag = sums[way].by_imag;
+    }
+}
+
+INLINE void add_short_rows(product_sum *kept, int64_t length, form kind, const rows *from,
+                           int row_count, el_prefetch *prefetch) {
+    int64_t rest = length % STRIDE, whole = length - rest;
+    for (int64_t at = 0; at < whole; at += STRIDE, kept += WAYS)
+        add_to_kept(kept, kind, from, row_count, at, STRIDE, prefetch);
+    if (rest)
+        add_to_kept(kept, kind, from, row_count, whole, rest, prefetch);
+}
+
+/* Keeps the sums of a short row in memory, so that its terms are read as a few streams, each of
+ * them strictly in order. */
 INLINE void along_short_row(const el_fold *fold, form kind, const el_offsets *output,
                             el_prefetch *prefetch) {
     product_sum sums[EL_SHORT_ROW_BYTES / sizeof(vec)];
     for (int64_t at = 0; at < fold->length; at += STRIDE)
         clear(&sums[at / LANES], kind);
-    int64_t rest = fold->length % STRIDE, whole = fold->length - rest;
-    for (int64_t term = 0; term < fold->term_count; term++) {
-        rows from = rows_of(fold, kind, output, &fold->terms[term]);
-        product_sum *kept = sums;
-        for (int64_t at = 0; at < whole; at += STRIDE, kept += WAYS) {
-            el_prefetch_tick(prefetch);
-            take_stride(kept, kind, from, at);
-        }
-        if (rest) {
-            el_prefetch_tick(prefetch);
-            take_rest(kept, kind, from, whole, rest);
-        }
+    int64_t apart = fold->term_count / STREAMS;
+    rows from[STREAMS];
+    for (int64_t term = 0; term < apart; term++) {
+        UNROLL
+        for (int i = 0; i < STREAMS; i++)
+            from[i] = rows_of(fold, kind, output, &fold->terms[term + i * apart]);
+        add_short_rows(sums, fold->length, kind, from, STREAMS, prefetch);
+    }
+    for (int64_t term = STREAMS * apart; term < fold->term_count; term++) {
+        from[0] = rows_of(fold, kind, output, &fold->terms[term]);
+        add_short_rows(sums, fold->length, kind, from, 1, prefetch);
     }
     updater update = updater_of(&fold->update);
     for (int64_t at = 0; at < fold->length; at += LANES)
