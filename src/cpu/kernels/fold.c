@@ -7,7 +7,8 @@ enum {
     /* Independent sums, to hide the latency of one addition. */
     WAYS = 4,
     STRIDE = WAYS * LANES,
-    STREAMS = 4
+    STREAMS = 4,
+    PAGE_BYTES = 4096
 };
 
 /* Constant in each instance of a kernel. Tropical products are the exception: to keep their
@@ -284,6 +285,8 @@ INLINE void along_short_row(const el_fold *fold, form kind, const el_offsets *ou
     for (int64_t at = 0; at < fold->length; at += STRIDE)
         clear(&sums[at / LANES], kind);
     int64_t apart = fold->term_count / STREAMS;
+    /* Streams that share a page look like disorder to the processor. */
+    apart = apart * fold->length * ELEMENT_BYTES < PAGE_BYTES ? 0 : apart;
     rows from[STREAMS];
     for (int64_t term = 0; term < apart; term++) {
         UNROLL
