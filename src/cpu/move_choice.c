@@ -145,7 +145,8 @@ void el_move_choose(el_move_box *box, el_move_choice *choice) {
         /* Its rows reach all over the cache, and into few of its sets if a power of two apart. */
         choice->cycles *= box->loops[from.loops[0]].to % 2048 ? 1.5 : 2.2;
         /* Among many such rows, a line that is read in parts is gone before its next part. */
-        if (from.length * box->unit < EL_LINE_BYTES && to.length >= 64 && box->loops[to.loops[0]].from % 2048 == 0)
+        if (from.length * box->unit < EL_LINE_BYTES && to.length >= 64 &&
+            box->loops[to.loops[0]].from % 2048 == 0)
             choice->cycles *= 1.5;
     }
     for (int i = 0; i < box->count; i++)
