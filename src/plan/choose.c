@@ -13,6 +13,8 @@ static const double LEAST_SECONDS_TO_WEIGH = 20e-6;
 static const double CLEAR_WIN = 0.97;
 /* Unless plain matrices would take less than this share of the time, no copy can pay. */
 static const double ROOM_FOR_COPIES = 0.92;
+/* Nor where the arithmetic alone, at a peak that no route reaches, would take this share. */
+static const double NEAR_PEAK = 0.8;
 
 typedef struct {
     const el_task *task;
@@ -70,7 +72,7 @@ static double peak_seconds(const el_task *task) {
 /* No transposition makes a contraction faster than it is on plain matrices. So where the direct
  * route is already near that time, nothing else needs a bid. */
 static void try_transposing(search *self) {
-    if (peak_seconds(self->task) >= ROOM_FOR_COPIES * self->best_seconds ||
+    if (peak_seconds(self->task) >= NEAR_PEAK * self->best_seconds ||
         !lay_out(self, EL_METHOD_TTGT))
         return;
     const el_problem *matrices = &self->route->stages[self->route->main_stage].problem;
