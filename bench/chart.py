@@ -7,18 +7,25 @@ import matplotlib
 from matplotlib.figure import Figure
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-# A suite, then its speed-ups at 1 and at 2 threads.
-ROW = re.compile(r"^\| (`.+?) \|.*?\| ([\d.]+)x \([\d.]+\) \| ([\d.]+)x \([\d.]+\) \|$", re.M)
+SERIES = {
+    "Zen 3, 1 thread": "#9ecae1",
+    "Zen 3, 2 threads": "#3182bd",
+    "Zen 4, 1 thread": "#fdae6b",
+    "Zen 4, 2 threads": "#e6550d",
+}
+# A suite, its work, then a speed-up and a worst case for each series.
+ROW = re.compile(r"^\| (`.+?) \|[^|]*\|" + r" ([\d.]+)x \([\d.]+\) \|" * len(SERIES) + "$", re.M)
 
 
 def main() -> None:
     rows = ROW.findall((DOCS / "performance.md").read_text("utf-8"))
-    figure = Figure(figsize=(7, 4.5), layout="constrained")
+    figure = Figure(figsize=(7, 6), layout="constrained")
     axes = figure.subplots()
-    for column, label in enumerate(["1 thread", "2 threads"]):
-        places = [i + 0.4 * column - 0.2 for i in range(len(rows))]
-        bars = axes.barh(places, [float(row[1 + column]) for row in rows], 0.4, label=label)
-        axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=8)
+    for column, (label, colour) in enumerate(SERIES.items()):
+        places = [i + 0.21 * (column - 1.5) for i in range(len(rows))]
+        speedups = [float(row[1 + column]) for row in rows]
+        bars = axes.barh(places, speedups, 0.21, label=label, color=colour)
+        axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=7)
     axes.set_yticks(range(len(rows)), [row[0].replace("`", "") for row in rows])
     axes.invert_yaxis()
     axes.axvline(1, color="black", linewidth=0.8)
