@@ -15,6 +15,10 @@ CASES = {
     "scattered output": ("jnfb,mnef->mbej", {"j": 13, "n": 13, "m": 13, "f": 53, "b": 53, "e": 53}),
     "deep sum": ("ki,kj->ij", {"k": 300_001, "i": 5, "j": 6}),
     "matrix times vector": ("ijkl,jk->il", {"i": 41, "j": 47, "k": 43, "l": 53}),
+    "vector times short rows": ("k,jki->ji", {"j": 5, "k": 1003, "i": 101}),
+    "vector times long rows": ("k,ki->i", {"k": 203, "i": 2051}),
+    "short rows of a product": ("ki,ki->i", {"k": 2999, "i": 75}),
+    "short last block of rows": ("ik,kj->ij", {"i": 2500, "j": 90, "k": 350}),
     "transposition in whole lines": ("abc->cba", {"a": 384, "b": 37, "c": 400}),
     "ragged transposition": ("abc->cba", {"a": 383, "b": 37, "c": 401}),
 }
