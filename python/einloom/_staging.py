@@ -88,6 +88,15 @@ def _same_view(view: Array, copy: Array, original: Array) -> Array:
     return as_strided(original, view.shape, strides)
 
 
+def _overlaps_itself(array: Array) -> bool:
+    """Two elements' indices first differ on some axis, and only their difference matters. As in the
+    library, a layout that is too hard to decide counts as overlapping."""
+    if array.flags.forc:
+        return False
+    parts = (np.asarray(array)[(0,) * axis] for axis in range(array.ndim))
+    return any(np.may_share_memory(part[:1], part[1:], max_work=1 << 20) for part in parts)
+
+
 class Staging:
     """One call. The extension runs it on `prepared` and hands what it got to `finish`."""
 
@@ -112,6 +121,10 @@ class Staging:
         if target is not None and not (is_readable(target) and target.dtype == result):
             if isinstance(target, TensorBase):
                 raise TypeError(f"out is a Tensor of {target.dtype}, but the result is {result}")
+            if _overlaps_itself(target):
+                raise ValueError(
+                    f"out overlaps itself: shape {target.shape}, strides {target.strides} in bytes"
+                )
             target = target.astype(work) if reads_out else np.empty_like(target, work)
         self.prepared = tuple(readable), target, work
 

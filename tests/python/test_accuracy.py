@@ -1,12 +1,14 @@
 """The error bounds of docs/accuracy.md, and where NaN may and may not appear."""
 
 import math
+import os
 
 import ml_dtypes
 import numpy as np
 import pytest
 
 import einloom
+from support import run_python
 
 # Between them they reach the dot, packed, direct, batched, hadamard and split-k solvers.
 PRODUCTS = [
@@ -58,6 +60,17 @@ def test_long_sums_of_equal_terms(algo, dtype, terms):
         operands = [np.full(s, tenth) for s in shapes_of(subscripts, sizes | {"k": terms})]
         error = abs(einloom.einsum(subscripts, *operands, algo=algo) - expected).max()
         assert error <= 8 * math.sqrt(terms) * unit_roundoff(dtype) * expected.real, subscripts
+
+
+@pytest.mark.parametrize("isa", ["portable", "avx2"])
+def test_long_sums_of_broadcast_terms(isa):
+    printed = run_python(
+        "import numpy as np, einloom\n"
+        "a, b = (np.broadcast_to(0.7 + 0j, shape) for shape in [(2**16,), (2**16, 4)])\n"
+        "print(abs(einloom.einsum('k,kj->j', a, b)[0] / (2**16 * 0.7**2) - 1))",
+        os.environ | {"EINLOOM_ISA": isa},
+    )
+    assert float(printed) <= 8 * 2**8 * 2.0**-53
 
 
 def random_case(rng, dtype):

@@ -64,6 +64,21 @@ def test_beta_zero_never_reads_out(algo):
     assert out.ravel().tolist() == [5, 25]
 
 
+@pytest.mark.parametrize("dtype", ["f8", ">f8", "i2", "u1"])
+def test_out_is_refused_exactly_if_it_overlaps_itself(rng, dtype):
+    for _ in range(100):
+        shape, steps = rng.integers(1, 4, 3), rng.integers(-6, 7, 3)
+        memory = np.zeros(80, dtype)
+        out = np.lib.stride_tricks.as_strided(memory[40:], shape, steps * memory.itemsize)
+        ones = np.ones(shape, dtype)
+        if len({steps @ index for index in np.ndindex(*shape)}) == out.size:
+            assert (einloom.einsum("ijk,ijk->ijk", ones, ones, out=out) == 1).all()
+            continue
+        with pytest.raises(ValueError, match="overlaps itself"):
+            einloom.einsum("ijk,ijk->ijk", ones, ones, out=out)
+        assert not memory.any()
+
+
 @pytest.mark.parametrize("side", [2, 70])
 def test_out_overlaps_an_operand(algo, side):
     x = counting(side, side)

@@ -148,7 +148,9 @@ static bool propose(const el_request *request, el_candidate *candidate) {
         double elements = 0;
         for (int slot = 0; slot <= EL_B; slot++)
             elements += (double)el_problem_elements(problem, slot);
-        cached = elements * state->size <= 4 * (double)state->cpu->machine.caches.l1;
+        /* Broadcast operands fit any cache, but a long sum is accurate only in blocks. */
+        cached = elements * state->size <= 4 * (double)state->cpu->machine.caches.l1 &&
+                 iterations / el_problem_elements(problem, EL_OUT) <= EL_SMALL_ITERATIONS;
     }
     candidate->seconds = el_seconds(predict_cycles(state) * (cached ? 1 : 16), 1);
     candidate->workspace_bytes = 0;
