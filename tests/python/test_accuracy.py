@@ -68,7 +68,7 @@ def test_long_sums_of_broadcast_terms(isa):
         "import numpy as np, einloom\n"
         "a, b = (np.broadcast_to(0.7 + 0j, shape) for shape in [(2**16,), (2**16, 4)])\n"
         "print(abs(einloom.einsum('k,kj->j', a, b)[0] / (2**16 * 0.7**2) - 1))",
-        os.environ | {"EINLOOM_ISA": isa},
+        os.environ | {"EINLOOM_ISA": isa, "EINLOOM_NUM_THREADS": "1"},
     )
     assert float(printed) <= 8 * 2**8 * 2.0**-53
 
