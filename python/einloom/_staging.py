@@ -94,7 +94,8 @@ def _overlaps_itself(array: Array) -> bool:
     if array.flags.forc:
         return False
     parts = (np.asarray(array)[(0,) * axis] for axis in range(array.ndim))
-    return any(np.may_share_memory(part[:1], part[1:], max_work=1 << 20) for part in parts)
+    effort: Any = 1 << 20  # NumPy documents any count, but its stubs allow only -1 and 0
+    return any(np.may_share_memory(part[:1], part[1:], max_work=effort) for part in parts)
 
 
 class Staging:
