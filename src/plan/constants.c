@@ -80,7 +80,20 @@ static einloom_status contract_constants(einloom_plan *plan, einloom_progress pr
     return status;
 }
 
+static einloom_status check_constants(const einloom_plan *plan, einloom_tensor *const *values) {
+    for (int i = 0; i < plan->constants.count; i++) {
+        int position = plan->constants.list[i].position;
+        if (el_tensor_lacks_data(values[position]))
+            return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "operand %d is constant, but has no values",
+                           position);
+        EL_TRY(el_check_device(values[position], plan->runtime, position));
+    }
+    return EINLOOM_OK;
+}
+
 static einloom_status copy_constants(einloom_plan *plan, einloom_tensor *const *values) {
+    /* First, since a shape that no values back may be of any size. */
+    EL_TRY(check_constants(plan, values));
     /* With room for the one element that stands for a constant that is never read. */
     int64_t bytes = plan->constants.bytes + EL_WORKSPACE_ALIGNMENT;
     EL_TRY(el_pool_take_storage(el_pool_of(el_runtime_queue(plan->runtime)), bytes,
@@ -94,10 +107,6 @@ static einloom_status copy_constants(einloom_plan *plan, einloom_tensor *const *
         const el_constant *constant = &plan->constants.list[i];
         const el_layout *layout = &constant->layout;
         const einloom_tensor *value = values[constant->position];
-        if (el_tensor_lacks_data(value))
-            return EL_FAIL(EINLOOM_ERROR_ARGUMENT, "operand %d is constant, but has no values",
-                           constant->position);
-        EL_TRY(el_check_device(value, plan->runtime, constant->position));
         EL_TRY(einloom_tensor_view_on(plan->runtime, data + el_max(0, constant->offset),
                                       layout->dtype, layout->rank, layout->shape, layout->strides,
                                       &plan->constants.views[i]));
