@@ -75,7 +75,7 @@ static void lengthen_streams(el_schedule *schedule, int lanes, int64_t passing) 
         return;
     el_blocked_loop *loop = &schedule->loops[lanes - 1];
     if (loop->block < loop->extent && el_schedule_block(schedule, EL_LANE) >= passing / 16)
-        el_split_loop(loop, el_ceil_div(loop->extent, 8L * loop->block));
+        el_split_loop(loop, el_ceil_div(loop->extent, 8L * loop->block), loop->extent);
 }
 
 /* An output whose short rows lie far apart would read a large tensor out of order. So a box takes
@@ -105,7 +105,7 @@ static void limit_streams(el_schedule *schedule) {
     for (int i = 0; i < schedule->loop_count; i++)
         if (schedule->loops[i].role == EL_K)
             schedule->loops[i].block = 1;
-    el_grow_roles(schedule, EL_ROLE_BIT(EL_K), 8);
+    el_grow_roles(schedule, EL_ROLE_BIT(EL_K), EL_MAX_SIDE_BY_SIDE);
 }
 
 bool el_arrange_rows(el_schedule *schedule, el_row_style style, el_draft *draft) {

@@ -71,8 +71,8 @@ static double busiest_share(int64_t boxes, int64_t parts) {
     return (double)el_ceil_div(boxes, parts) / (double)boxes;
 }
 
-/* Threads get equal numbers of boxes, so a short last block would leave one of them idle. Returns
- * whether any block changed. */
+/* Threads get equal numbers of boxes, so a short last block would leave one of them idle, which
+ * costs more than a broken granule. Returns whether any block changed. */
 static bool even_out_blocks(el_schedule *schedule, const el_draft *draft) {
     bool changed = false;
     for (int i = 0; i < schedule->loop_count; i++) {
@@ -81,16 +81,15 @@ static bool even_out_blocks(el_schedule *schedule, const el_draft *draft) {
         int64_t count = el_block_count(loop);
         if (level_of(loop, draft) != EL_OUTER || count * block - loop->extent <= loop->extent / 16)
             continue;
-        el_split_loop(loop, count);
-        loop->block = (int32_t)el_min(loop->block, block);
+        el_split_loop(loop, count, block);
         changed |= loop->block != block;
     }
     return changed;
 }
 
-/* Cuts the output finer until its boxes go evenly into the threads. Cutting a loop makes the
- * operand that lacks it be read once more, so the loops of the largest operand go first. Returns
- * whether it cut any. */
+/* Makes the output's boxes alike, then finer until they go evenly into the threads. Cutting a loop
+ * makes the operand that lacks it be read once more, so the loops of the largest operand go first.
+ * Returns whether any block changed. */
 static bool cut_for_threads(el_schedule *schedule, const el_draft *draft) {
     int largest = el_schedule_largest(schedule, EL_OUT, schedule->operation.input_count);
     bool evened = even_out_blocks(schedule, draft);
@@ -116,9 +115,7 @@ static bool cut_for_threads(el_schedule *schedule, const el_draft *draft) {
         }
         if (!best || busiest_share(boxes, schedule->threads) * schedule->threads < 1.07)
             return evened || round > 0;
-        int32_t block = best->block;
-        el_split_loop(best, el_block_count(best) + 1);
-        best->block = (int32_t)el_min(best->block, block - 1);
+        el_split_loop(best, el_block_count(best) + 1, best->block - 1);
     }
     return true;
 }

@@ -47,23 +47,24 @@ static void weigh_strides(const el_schedule *schedule, uint64_t loops, double *d
     }
 }
 
-void el_split_loop(el_blocked_loop *loop, int64_t count) {
+void el_split_loop(el_blocked_loop *loop, int64_t count, int64_t largest_block) {
     int64_t even = el_ceil_div(loop->extent, count), rounded = el_round_up(even, loop->granule);
     /* A granule isn't worth a lost block, or blocks of very unlike sizes. */
     bool keeps_count = rounded * (count - 1) < loop->extent && 2 * rounded <= 3 * even;
     /* Nor are rows worth a last block of another shape, which is costly to switch to and from. */
     bool is_row = loop->stride[EL_OUT] != 1 && loop->stride[EL_A] != 1 && loop->stride[EL_B] != 1;
     keeps_count = keeps_count && !(is_row && count <= 4 && loop->extent % count == 0);
-    loop->block = (int32_t)(keeps_count ? el_min(rounded, loop->extent) : even);
+    loop->block =
+        (int32_t)el_min(keeps_count ? el_min(rounded, loop->extent) : even, largest_block);
 }
 
-/* Evens out a loop's blocks without enlarging them. */
+/* Evens out a loop's blocks, unless that would break their granules. */
 static void balance(el_blocked_loop *loop) {
     int32_t block = loop->block;
     if (block == 1 || block == loop->extent)
         return;
-    el_split_loop(loop, el_ceil_div(loop->extent, block));
-    if (loop->block > block || (block % loop->granule == 0 && loop->block % loop->granule))
+    el_split_loop(loop, el_block_count(loop), block);
+    if (block % loop->granule == 0 && loop->block % loop->granule)
         loop->block = block;
 }
 

@@ -16,7 +16,7 @@ void el_grow_box(el_schedule *schedule, int64_t limit);
 /* Puts the whole output in one box, unless it has more than `limit` elements. */
 bool el_keep_output_whole(el_schedule *schedule, int64_t limit);
 
-/* Gives a loop at least `count` blocks, as evenly as its granule allows. */
-void el_split_loop(el_blocked_loop *loop, int64_t count);
+/* Gives a loop at least `count` blocks, as evenly as its granule and `largest_block` allow. */
+void el_split_loop(el_blocked_loop *loop, int64_t count, int64_t largest_block);
 
 #endif

@@ -86,7 +86,8 @@ static bool reads_in_order(const el_schedule *schedule, const el_box *box, int s
     }
     streams = slot == EL_OUT ? 1 : streams;
     int64_t bytes = along * el_dtype_size(schedule->operation.dtype[slot]);
-    if (schedule->body == &el_along_body && streams > 8 && bytes <= EL_SHORT_ROW_BYTES)
+    if (schedule->body == &el_along_body && streams > EL_MAX_SIDE_BY_SIDE &&
+        bytes <= EL_SHORT_ROW_BYTES)
         return el_box_step(box, EL_K, slot) == bytes;
     return schedule->body != &el_copy_body && el_box_size(box, EL_BATCH) == 1 &&
            (streams <= 4 || bytes <= 2L * EL_LINE_BYTES ||

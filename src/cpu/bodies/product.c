@@ -183,6 +183,12 @@ double el_product_cycles(const el_schedule *schedule, el_product_shape shape) {
            (cut.longer ? (double)cut.longer * panel_cycles(schedule, shape, cut.each + 1) : 0);
 }
 
+/* With neither its rows nor its depth close together, each broadcast of A is another line. */
+static bool a_is_scattered(const el_box *box) {
+    return !box->staged[EL_A] && el_abs(el_box_step(box, EL_DEPTH, EL_A)) >= EL_LINE_BYTES &&
+           el_abs(el_box_step(box, EL_M, EL_A)) >= EL_LINE_BYTES;
+}
+
 /* How much slower the tiles run on an operand that is read in place. */
 static double stride_penalty(const el_box *box, int slot) {
     int64_t step = el_abs(el_box_step(box, EL_DEPTH, slot)), depth = el_box_size(box, EL_DEPTH);
@@ -190,22 +196,19 @@ static double stride_penalty(const el_box *box, int slot) {
         return 1;
     if (step < EL_LINE_BYTES)
         return 1.02;
-    /* With neither its rows nor its depth close together, each broadcast of A is another line. */
-    if (slot == EL_A && el_abs(el_box_step(box, EL_M, EL_A)) >= EL_LINE_BYTES)
+    if (slot == EL_A && a_is_scattered(box))
         return 1.4;
     /* Steps that are multiples of a large power of two crowd into a few sets of the cache. */
     int64_t crowding = el_min(step & -step, 4096) * depth;
     return crowding > 4 * box->schedule->cpu->machine.caches.l1 ? 1.55 : 1.1;
 }
 
-/* The wait for each element of A where each is in another line, however few vectors it multiplies.
- */
+/* The wait for each element of a scattered A, however few vectors it multiplies. */
 static double scattered_load_cycles(const el_box *box) {
-    int64_t step = el_abs(el_box_step(box, EL_DEPTH, EL_A));
-    int64_t row = el_abs(el_box_step(box, EL_M, EL_A));
-    if (box->staged[EL_A] || el_min(step, row) < EL_LINE_BYTES)
+    if (!a_is_scattered(box))
         return 0;
-    return 0.5 + (step % 1024 == 0) + (row % 1024 == 0);
+    return 0.5 + (el_box_step(box, EL_DEPTH, EL_A) % 1024 == 0) +
+           (el_box_step(box, EL_M, EL_A) % 1024 == 0);
 }
 
 static double cycles(const el_box *box) {

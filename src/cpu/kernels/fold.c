@@ -375,7 +375,7 @@ INLINE void along_in(const el_fold *fold, form kind) {
         return;
     }
     int64_t rest = fold->length % STRIDE, whole = fold->length - rest;
-    bool short_rows = fold->term_count > 8 && fold->length > STRIDE &&
+    bool short_rows = fold->term_count > EL_MAX_SIDE_BY_SIDE && fold->length > STRIDE &&
                       fold->length * ELEMENT_BYTES <= EL_SHORT_ROW_BYTES;
     for (int64_t i = 0; i < fold->output_count; i++) {
         el_offsets output = fold->outputs[i];

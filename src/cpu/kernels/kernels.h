@@ -19,7 +19,9 @@ enum {
     EL_MAX_TILE_VECTORS = 4,
     EL_DEPTH_PER_TICK = 4,
     EL_TINY_ROW = 4,
-    /* Many rows of up to this size are folded one after another, and longer ones side by side. */
+    /* The processor follows only so many rows that are read side by side. */
+    EL_MAX_SIDE_BY_SIDE = 8,
+    /* More rows than that are folded one after another, if they are no larger than this. */
     EL_SHORT_ROW_BYTES = 2048
 };
 
