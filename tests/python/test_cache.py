@@ -2,6 +2,8 @@
 
 import contextlib
 import gc
+import itertools
+import json
 import sys
 
 import numpy as np
@@ -62,6 +64,38 @@ def test_tuning_survives_a_file(tmp_path):
     square(150, algo="patient")
     assert einloom.cache_info().tuned_choices == 1
     assert [path.name for path in tmp_path.iterdir()] == ["tuning.json"]
+
+
+METHODS = ["gett", "ttgt", "tgett-a-folded", "tgett-a-kept", "tgett-b-folded", "tgett-b-kept", "?"]
+SOLVERS = ["small", "direct", "packed", "batched", "tiles", "dot", "hadamard", "split-k", "reduce"]
+
+
+@pytest.mark.parametrize(
+    ("subscripts", "shapes"),
+    [
+        ("kbi,jkb->ijb", [(23, 3, 37), (29, 23, 3)]),
+        ("ijk,j->ki", [(31, 37, 41), (37,)]),
+        ("ij,kl->kjil", [(13, 17), (19, 11)]),
+    ],
+)
+def test_no_edited_choice_makes_a_result_wrong(tmp_path, subscripts, shapes):
+    random = np.random.default_rng(0)
+    operands = [random.integers(-9, 10, shape).astype(float) for shape in shapes]
+    expected = np.einsum(subscripts, *operands)
+    path = tmp_path / "tuning.json"
+    einloom.plan(subscripts, *operands, algo="patient")
+    einloom.save_tuning(path)
+    tuning = json.loads(path.read_text())
+    (choice,) = tuning["choices"]
+    ways = set()
+    for method, solver, variant in itertools.product(METHODS, SOLVERS, range(9)):
+        choice.update(method=method, solver=solver, variant=variant)
+        path.write_text(json.dumps(tuning))
+        einloom.load_tuning(path)
+        plan = einloom.plan(subscripts, *operands)
+        ways.add(plan.explain())
+        assert np.array_equal(plan(*operands), expected), choice
+    assert len(ways) > len(METHODS)
 
 
 def test_bad_tuning_files(tmp_path):
