@@ -28,11 +28,17 @@ def resolved(operand: Any) -> Any:
     return operand.resolve_conj().resolve_neg() if hasattr(operand, "resolve_conj") else operand
 
 
-def as_numpy(operand: Any) -> NDArray[Any]:
+def as_numpy(operand: Any, what: str) -> NDArray[Any]:
     """Of what is on the host. PyTorch gives NumPy no bfloat16, but DLPack carries it."""
     if hasattr(operand, "resolve_conj") and str(operand.dtype) == "torch.bfloat16":
-        return consume(operand, _core.runtime(), "the operand").numpy()
-    return np.asarray(resolved(operand))
+        return consume(operand, _core.runtime(), what).numpy()
+    # NumPy would take either for a scalar object, and then complain about its rank.
+    if operand is None or hasattr(operand, "nnz"):
+        raise TypeError(f"{what} is {'None' if operand is None else 'sparse'}, not a dense array")
+    try:
+        return np.asarray(resolved(operand))
+    except ValueError as error:
+        raise ValueError(f"{what} doesn't make an array: {error}") from None
 
 
 def _default_stream(runtime: Runtime) -> int:

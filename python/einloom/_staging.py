@@ -32,7 +32,7 @@ def as_array(operand: Any, runtime: Runtime | None = None, what: str = "the oper
         return operand
     if _dlpack.is_on_a_device(operand):
         return _dlpack.consume(operand, runtime or current_runtime(), what)
-    return _dlpack.as_numpy(operand)
+    return _dlpack.as_numpy(operand, what)
 
 
 def as_arrays(operands: Sequence[object], runtime: Runtime | None) -> list[Operand]:
@@ -215,12 +215,14 @@ class Signature(NamedTuple):
 Described: TypeAlias = Operand | tuple[Sequence[int], DType]
 
 
-def _shape_or_array(operand: Any, dtype: DTypeLike | None, runtime: Runtime) -> Described:
+def _shape_or_array(
+    operand: Any, dtype: DTypeLike | None, runtime: Runtime, what: str
+) -> Described:
     """Integers are a shape in a tuple, and in a list too if `dtype` is given."""
     holds_shape = isinstance(operand, tuple) or (isinstance(operand, list) and dtype is not None)
     if holds_shape and all(isinstance(extent, int | np.integer) for extent in operand):
         return operand, np.dtype(dtype)
-    return as_array(operand, runtime)
+    return as_array(operand, runtime, what)
 
 
 def _as_read(layout: Described, read: DType) -> Described:
@@ -247,7 +249,7 @@ def describe(
     layouts = [
         as_array(operand, runtime, f"operand {position}")
         if position in kept and not isinstance(operand, tuple)
-        else _shape_or_array(operand, dtype, runtime)
+        else _shape_or_array(operand, dtype, runtime, f"operand {position}")
         for position, operand in enumerate(operands)
     ]
     types = tuple(one[1] if isinstance(one, tuple) else one.dtype for one in layouts)

@@ -115,7 +115,7 @@ def asarray(a: Any, dtype: DTypeLike | None = None, *, runtime: Runtime | None =
     if not isinstance(a, Tensor) and _dlpack.is_on_a_device(a):
         a = _dlpack.consume(a, runtime, "the array")
     if not isinstance(a, Tensor):
-        return _core.tensor_on(_readable(_dlpack.as_numpy(a), dtype), runtime)
+        return _core.tensor_on(_readable(_dlpack.as_numpy(a, "the array"), dtype), runtime)
     tensor = a if a.runtime is runtime else _core.tensor_on(a, runtime)
     return tensor if dtype is None or np.dtype(dtype) == a.dtype else tensor.astype(dtype)
 

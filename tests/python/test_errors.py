@@ -1,6 +1,7 @@
 """Bad input names its cause, and leaves out untouched."""
 
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -24,6 +25,9 @@ A, B = np.ones((2, 3)), np.ones((3, 2))
         (("ij,jk->ik", A, B.astype(str)), TypeError, "operand 1 has type <U"),
         (("ij,jk->ik", A.astype("m8[s]"), B), TypeError, "operand 0"),
         (("ij,jk->ik", A, "text"), TypeError, "operand 1"),
+        (("ij,jk->ik", A, None), TypeError, "operand 1 is None"),
+        (("ij,jk->ik", A, SimpleNamespace(nnz=6)), TypeError, "operand 1 is sparse"),
+        (("ij,jk->ik", [[1, 2, 3], [4]], B), ValueError, "operand 0 doesn't make an array"),
         ((A, [0, -1], B, [1, 2]), ValueError, "negative"),
         ((A, [0, 2**70], B, [1, 2]), ValueError, "64-bit"),
         ((A, "ij", B, "jk"), TypeError, "integers"),
