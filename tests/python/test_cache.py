@@ -139,6 +139,8 @@ def test_no_call_leaks_a_reference_or_an_object():
 
     def census():
         gc.collect()
+        # The interpreter's cache of attributes keeps some thousands of names alive.
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
         watched = (a, small, out, runtime, labels, path, subscripts, a.dtype, small.dtype)
         return [sys.getrefcount(one) for one in watched], sys.getallocatedblocks()
 
