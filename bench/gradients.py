@@ -1,17 +1,16 @@
 """A network's value and all gradients, against the value alone and PyTorch's autograd."""
 
-import argparse
 import statistics
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
 import einloom
-from cases import Case, CaseError, read_cases
+from cases import Case
 from measure import best_seconds, make_operands
+from network_arguments import networks_and_threads
 
 ROUNDS = 2
 
@@ -45,20 +44,11 @@ def report(case: Case) -> tuple[float, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "cases", nargs="?", type=Path, default=Path(__file__).with_name("cases.jsonl")
-    )
-    parser.add_argument("--threads", type=int, default=1)
-    arguments = parser.parse_args()
-    try:
-        cases = [case for case in read_cases(arguments.cases) if case.path]
-    except CaseError as error:
-        parser.error(str(error))
+    cases, threads = networks_and_threads(__doc__)
     if not cases:
         return
-    einloom.set_default_runtime(einloom.runtime(threads=arguments.threads))
-    torch.set_num_threads(arguments.threads)
+    einloom.set_default_runtime(einloom.runtime(threads=threads))
+    torch.set_num_threads(threads)
     print(
         f"{'gradients, milliseconds':36}",
         *(f"{x:>9}" for x in ("value", "with all", "torch", "cost", "speed-up")),

@@ -1,18 +1,17 @@
 """What planning a network gains, and how the order search scales."""
 
-import argparse
 import itertools
 import math
 import statistics
 import time
 import timeit
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import einloom
-from cases import Case, CaseError, read_cases
+from cases import Case
 from measure import best_seconds, make_operands
+from network_arguments import networks_and_threads
 
 Network = list[list[int]]
 
@@ -58,19 +57,10 @@ def report_case(case: Case) -> tuple[float, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "cases", nargs="?", type=Path, default=Path(__file__).with_name("cases.jsonl")
-    )
-    parser.add_argument("--threads", type=int, default=1)
-    arguments = parser.parse_args()
-    try:
-        cases = [case for case in read_cases(arguments.cases) if case.path]
-    except CaseError as error:
-        parser.error(str(error))
+    cases, threads = networks_and_threads(__doc__)
     if not cases:
-        parser.error(f"{arguments.cases}: no case has a path")
-    einloom.set_default_runtime(einloom.runtime(threads=arguments.threads))
+        raise SystemExit("no case in the file has a path")
+    einloom.set_default_runtime(einloom.runtime(threads=threads))
     print(f"{'milliseconds':36} {'natural':>9} {'planned':>9} {'own order':>9} {'planning':>9}")
     layouts, orders = map(statistics.geometric_mean, zip(*map(report_case, cases), strict=True))
     print(f"layout planning gains {layouts:.2f}x, and einloom's own order {orders:.2f}x more\n")
