@@ -44,7 +44,7 @@ def report(case: Case) -> tuple[float, float]:
 
 
 def main() -> None:
-    cases, threads = networks_and_threads(__doc__)
+    cases, threads = networks_and_threads(__doc__, required=False)
     if not cases:
         return
     einloom.set_default_runtime(einloom.runtime(threads=threads))

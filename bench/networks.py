@@ -57,9 +57,7 @@ def report_case(case: Case) -> tuple[float, float]:
 
 
 def main() -> None:
-    cases, threads = networks_and_threads(__doc__)
-    if not cases:
-        raise SystemExit("no case in the file has a path")
+    cases, threads = networks_and_threads(__doc__, required=True)
     einloom.set_default_runtime(einloom.runtime(threads=threads))
     print(f"{'milliseconds':36} {'natural':>9} {'planned':>9} {'own order':>9} {'planning':>9}")
     layouts, orders = map(statistics.geometric_mean, zip(*map(report_case, cases), strict=True))
