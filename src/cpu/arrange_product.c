@@ -58,9 +58,9 @@ static bool choose_access(el_schedule *schedule, el_product_style style) {
             return false;
     }
     /* Of two staged tensors, a much smaller one should be the one that is shuffled. */
-    bool lanes_follow_b =
-        !access[EL_B].staged ||
-        (access[EL_OUT].staged && 16 * access[EL_B].elements > access[EL_OUT].elements);
+    bool lanes_follow_b = !access[EL_B].staged ||
+                          (access[EL_OUT].staged && 16 * el_schedule_elements(schedule, EL_B) >
+                                                        el_schedule_elements(schedule, EL_OUT));
     int lead[EL_ROLES] = {[EL_K] = larger,
                           [EL_N] = lanes_follow_b ? EL_B : EL_OUT,
                           [EL_M] = el_schedule_largest(schedule, EL_OUT, EL_A),

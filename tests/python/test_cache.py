@@ -78,9 +78,8 @@ SOLVERS = ["small", "direct", "packed", "batched", "tiles", "dot", "hadamard", "
         ("ij,kl->kjil", [(13, 17), (19, 11)]),
     ],
 )
-def test_no_edited_choice_makes_a_result_wrong(tmp_path, subscripts, shapes):
-    random = np.random.default_rng(0)
-    operands = [random.integers(-9, 10, shape).astype(float) for shape in shapes]
+def test_no_edited_choice_makes_a_result_wrong(rng, tmp_path, subscripts, shapes):
+    operands = [rng.integers(-9, 10, shape).astype(float) for shape in shapes]
     expected = np.einsum(subscripts, *operands)
     path = tmp_path / "tuning.json"
     einloom.plan(subscripts, *operands, algo="patient")
